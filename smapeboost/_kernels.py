@@ -1,0 +1,204 @@
+"""Compiled loops over rows. They trust their callers for shapes and write only to outputs.
+
+An argument that may be None is resolved when Numba compiles, so it costs no branch. `shift`
+says what the values are: 0 for levels, 1 for ratios, None for logs. `delta` is the smoothing
+on the scale of u = (p - y) / (|p| + |y|).
+
+The formulas stay in this file with their loops: Numba's disk cache notices a change only in
+the file that defines a loop.
+"""
+
+import math
+
+import numpy as np
+from numpy import float32 as f32
+
+from ._jit import formula, loop
+from ._validation import Array
+
+# LightGBM stores an infinite label as 1e38, and float32 itself ends at 3.4e38.
+LARGEST_ERROR = 1e37
+# SMAPE is flat for a wrong sign or a far miss. Training keeps this share of the pull there,
+# or such rows could never come back.
+WRONG_SIGN_PULL = 0.2
+FAR_MISS_PULL = 0.02
+
+
+@formula
+def _error_and_size(y: float, p: float, epsilon: float) -> tuple[float, float, float]:
+    """Return p - y and |y| + |p| + epsilon, both times a factor that prevents overflow."""
+    factor = 0.25 if abs(y) + abs(p) + epsilon > 1e300 else 1.0
+    y, p = y * factor, p * factor
+    return p - y, abs(y) + abs(p) + epsilon * factor, factor
+
+
+@formula
+def _tanh_half(r: float) -> float:
+    """Return tanh(|r| / 2) within 1e-13. Unlike libm's, it vectorises."""
+    x = min(abs(r), 40.0) / 64
+    tail = 1 / 120 + x * (1 / 720 + x * (1 / 5040 + x * (1 / 40320)))
+    expm1 = x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * tail))))
+    for _ in range(6):
+        expm1 *= expm1 + 2  # doubles the argument
+    return expm1 / (expm1 + 2) + 0 * r  # the last term turns infinity into NaN
+
+
+@formula
+def _score(y: float, p: float, shift: float | None, delta: float | None, epsilon: float) -> float:
+    """Return one row's SMAPE from 0 to 1, or NaN where an input is not finite."""
+    if shift is None:
+        u = _tanh_half(p - y)
+    else:
+        error, size, _ = _error_and_size(y + shift, p + shift, epsilon)
+        u = abs(error) / (1.0 if size == 0 else size)
+    if delta is None:
+        return u
+    # (hypot(u, delta) - delta) / (hypot(1, delta) - delta), without the cancellation.
+    return u * u * (math.sqrt(1 + delta * delta) + delta) / (math.sqrt(u * u + delta**2) + delta)
+
+
+@loop
+def score_sums(
+    y: Array,
+    p: Array,
+    weight: Array | None,
+    shift: float | None,
+    delta: float | None,
+    epsilon: float,
+) -> tuple[float, float]:
+    """Return the weighted sum of scores, which is NaN for bad input, and the sum of weights."""
+    total = total_weight = 0.0
+    for i in range(len(y)):
+        w = 1.0 if weight is None else np.float64(weight[i])
+        score = _score(np.float64(y[i]), np.float64(p[i]), shift, delta, epsilon)
+        total += (w if w >= 0 else math.nan) * score
+        total_weight += w
+    return total, total_weight
+
+
+@loop
+def row_scores(y: Array, p: Array, delta: float | None, epsilon: float) -> Array:
+    scores = np.empty(len(y))
+    for i in range(len(y)):
+        scores[i] = _score(np.float64(y[i]), np.float64(p[i]), 0.0, delta, epsilon)
+    return scores
+
+
+@formula
+def exact_derivatives(
+    y: Array, p: Array, delta: float | None, epsilon: float, gradient: Array, hessian: Array
+) -> bool:
+    """Differentiate each row's score in percent; return whether all input was finite."""
+    finite = True
+    for i in range(len(y)):
+        actual, forecast = np.float64(y[i]), np.float64(p[i])
+        error, size, factor = _error_and_size(actual, forecast, epsilon)
+        finite &= size < math.inf
+        size = 1.0 if size == 0 else size
+        u = error / size
+        # |p| has a kink at 0: take the side that faces the actual.
+        side = np.sign(actual if forecast == 0 else forecast)
+        du = (abs(actual) * factor + side * actual * factor + epsilon * factor) / size
+        if delta is None:
+            slope, bend = 200 * np.sign(u), 0.0
+        else:
+            stretch = 200 * (math.sqrt(1 + delta * delta) + delta)
+            root = math.sqrt(u * u + delta * delta)
+            slope, bend = stretch * u / root, stretch * (delta / root) ** 2 / root
+        gradient[i] = slope * du * factor / size
+        hessian[i] = (bend * du - 2 * side * slope) * du * factor / size * factor / size
+    return finite
+
+
+@formula
+def _level_terms(
+    y: f32, p: f32, error: f32, unit: f32, knee: f32, max_leverage: f32
+) -> tuple[f32, f32, f32]:
+    """Return u, the miss and the pull of a row of levels or ratios."""
+    inverse_size = f32(1) / max(abs(y) + abs(p), f32(1e-37))
+    pull = max(f32(2) * abs(y) * inverse_size, f32(FAR_MISS_PULL))
+    pull *= f32(WRONG_SIGN_PULL) if (y * inverse_size) * p < 0 else f32(1)
+    leverage = min(unit * inverse_size, max_leverage)
+    u = error * inverse_size
+    return u, abs(u), f32(0) if y == 0 else pull * leverage * min(leverage, knee)
+
+
+@formula
+def _log_terms(error: f32, min_pull: f32) -> tuple[f32, f32, f32]:
+    """Return u, the miss and the pull of a row of logs."""
+    miss = f32(0.5) * abs(error)
+    x = min(miss, f32(3))  # past 3, the pull is at its floor
+    x2 = x * x
+    # The [7/6] Padé approximant of tanh: within 2e-6 up to 3.
+    numerator = f32(135135) + x2 * (f32(17325) + x2 * (f32(378) + x2))
+    denominator = f32(135135) + x2 * (f32(62370) + x2 * (f32(3150) + x2 * f32(28)))
+    u = x * numerator / denominator
+    return u, miss, max(f32(1) - u * u, min_pull)
+
+
+@formula
+def training_step(
+    y: Array,
+    p: Array,
+    weight: Array | None,
+    shift: float | None,
+    settings: tuple[f32, ...],
+    gradient: Array,
+    curvature: Array,
+) -> bool:
+    """Fill in the training gradient and positive curvature; return whether all are finite.
+
+    `settings` holds the fields of `_calibration.Step`. The arithmetic is float32, which is
+    all that the boosters keep.
+    """
+    delta, typical_miss, damping, unit, knee, max_leverage, min_pull, scale, floor = settings
+    valid = True
+    for i in range(len(y)):
+        error = f32(p[i] - y[i])
+        if shift is None:
+            u, miss, pull = _log_terms(error, min_pull)
+            signed_size = math.copysign(f32(2) * u, error)
+        else:
+            actual, forecast = f32(y[i]) + f32(shift), f32(p[i]) + f32(shift)
+            u, miss, pull = _level_terms(actual, forecast, error, unit, knee, max_leverage)
+            # A weight that depends on the forecast alone leaves the best forecast unchanged.
+            # This one stops ratios that forecast a steep fall from taking all the splits.
+            pull *= f32(1) + f32(shift) * abs(forecast)
+            signed_size = error
+        root = math.sqrt(u * u + delta * delta)
+        reach = max(miss, typical_miss)
+        shared = scale * pull / (root * reach)  # one division serves both outputs
+        g = shared * reach * signed_size
+        h = max(shared * root * damping, floor)
+        if weight is not None:
+            w = f32(weight[i])
+            valid &= w >= 0
+            g, h = g * w, h * w
+        valid &= (abs(error) < f32(LARGEST_ERROR)) & (abs(g) + h < f32(math.inf))
+        gradient[i], curvature[i] = g, h
+    return valid
+
+
+@formula
+def sample_rows(
+    y: Array, p: Array, weight: Array | None, shift: float | None, sample: Array
+) -> None:
+    """Fill each column of `sample` with a label, prediction, weight and row count.
+
+    The rows are cut into equal blocks, and one that can be learned from stands for each.
+    A block with none leaves its column untouched.
+    """
+    rows = len(y)
+    blocks = min(rows, sample.shape[1])
+    for block in range(blocks):
+        start, stop = block * rows // blocks, (block + 1) * rows // blocks
+        # Golden-ratio offsets, because a fixed stride could match the season.
+        i = start + int(block * 0.6180339887498949 % 1 * (stop - start))
+        for _ in range(stop - start):
+            w = 1.0 if weight is None else np.float64(weight[i])
+            is_zero = False if shift is None else y[i] == -shift
+            if w != 0 and not is_zero:
+                sample[0, block], sample[1, block] = y[i], p[i]
+                sample[2, block], sample[3, block] = w, stop - start
+                break
+            i = i + 1 if i + 1 < stop else start

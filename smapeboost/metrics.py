@@ -1,0 +1,304 @@
+"""Forecast scores on arrays. Lower is better, and percentages run to 100 or 200, not to 1."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._averaging import Rows, as_labels, plain_mean
+from ._kernels import exact_derivatives, row_scores
+from ._scoring import delta_of, mean_score
+from ._validation import (
+    Array,
+    as_finite_column,
+    as_pairs,
+    is_real,
+    non_negative,
+    positive_integer,
+    require_finite,
+)
+
+
+def smape(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    epsilon: float = 0.0,
+) -> float:
+    """Symmetric mean absolute percentage error: the mean of 200 |y - p| / (|y| + |p|).
+
+    It runs from 0 to 200. A row with y = p = 0 scores 0 and counts in the mean.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like
+        Finite actuals and forecasts: one column each, or two tables of one shape.
+    sample_weight : array-like, optional
+        How many times each row counts.
+    groups : array-like, optional
+        Each row's series. Each series is then scored alone, and all count equally.
+    epsilon : float
+        Added to |y| + |p|, in the target's units.
+
+    Examples
+    --------
+    >>> round(smape([10, 33, 42, 18, 19, 21, 22], [16, 19, 24, 27, 25, 36, 48]), 3)
+    49.819
+    """
+    return smoothed_smape(
+        y_true, y_pred, smoothing=0.0, sample_weight=sample_weight, groups=groups, epsilon=epsilon
+    )
+
+
+def smoothed_smape(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    smoothing: float,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    epsilon: float = 0.0,
+) -> float:
+    """SMAPE that is quadratic for relative errors below `smoothing` (0.05 is 5%).
+
+    With u = (p - y) / (|y| + |p|) and d = smoothing / 2, a row scores
+    200 (hypot(u, d) - d) / (hypot(1, d) - d). That runs from 0 to 200, and is `smape` at
+    smoothing 0. The other parameters are those of `smape`.
+
+    Examples
+    --------
+    >>> round(smoothed_smape([100], [150], smoothing=0.1), 2)
+    32.83
+    """
+    delta, epsilon = delta_of(smoothing), non_negative(epsilon, "epsilon")
+    if groups is None:
+        return mean_score(*as_pairs(y_true, y_pred, sample_weight), delta=delta, epsilon=epsilon)
+    rows = Rows(y_true, y_pred, sample_weight, groups)
+    return 200 * min(rows.mean(row_scores(rows.y_true, rows.y_pred, delta, epsilon)), 1.0)
+
+
+def smape_derivatives(
+    y_true: ArrayLike, y_pred: ArrayLike, *, smoothing: float = 0.0, epsilon: float = 0.0
+) -> tuple[Array, Array]:
+    """Exact gradient and hessian, in y_pred, of each row's own `smoothed_smape`.
+
+    Plain SMAPE has a kink at p = y, where both are 0. At p = 0 they are taken on the side of
+    y. The hessian is negative for over-forecasts, so train with `SMAPEObjective` instead.
+
+    Examples
+    --------
+    >>> smape_derivatives([100], [300])
+    (array([0.25]), array([-0.00125]))
+    """
+    delta, epsilon = delta_of(smoothing), non_negative(epsilon, "epsilon")
+    actual, forecast, _ = as_pairs(y_true, y_pred)
+    gradient, hessian = np.empty(len(actual)), np.empty(len(actual))
+    if not exact_derivatives(actual, forecast, delta, epsilon, gradient, hessian):
+        require_finite(y_true=actual, y_pred=forecast)
+    shape = np.shape(y_pred) if len(actual) > len(np.atleast_1d(y_pred)) else -1
+    return gradient.reshape(shape), hessian.reshape(shape)
+
+
+def modified_smape(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+) -> float:
+    """The Monash archive's SMAPE: the mean of 200 |y - p| / max(|y| + |p| + 0.1, 0.6).
+
+    Its constants suit counts. The parameters are those of `smape`.
+
+    Examples
+    --------
+    >>> round(modified_smape([0], [0.3]), 6)
+    100.0
+    """
+    rows = Rows(y_true, y_pred, sample_weight, groups)
+    errors, unit = rows.errors()
+    size = np.abs(rows.y_true) / unit + np.abs(rows.y_pred) / unit + 0.1 / unit
+    return 200 * rows.mean(np.abs(errors) / np.maximum(size, 0.6 / unit))
+
+
+def mae(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+) -> float:
+    """Mean absolute error, in the target's units. The parameters are those of `smape`.
+
+    Examples
+    --------
+    >>> mae([1, 2], [2, 5])
+    2.0
+    """
+    rows = Rows(y_true, y_pred, sample_weight, groups)
+    errors, unit = rows.errors()
+    return unit * rows.mean(np.abs(errors))
+
+
+def rmse(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+) -> float:
+    """Root mean squared error, in the target's units. The parameters are those of `smape`.
+
+    Examples
+    --------
+    >>> rmse([0, 0], [1, 7])
+    5.0
+    """
+    rows = Rows(y_true, y_pred, sample_weight, groups)
+    errors, unit = rows.errors()
+    return unit * plain_mean(rows.means(np.abs(errors), power=2))
+
+
+def mape(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+) -> float:
+    """Mean absolute percentage error: the mean of 100 |y - p| / |y|, for y that is never 0.
+
+    The parameters are those of `smape`.
+
+    Examples
+    --------
+    >>> mape(100, 150), mape(50, 100)
+    (50.0, 100.0)
+    """
+    rows = Rows(y_true, y_pred, sample_weight, groups)
+    if not rows.y_true.all():
+        raise ValueError("mape is undefined where y_true is zero; use wape or smape")
+    errors, unit = rows.errors()
+    return 100 * unit * rows.mean(np.abs(errors / rows.y_true))
+
+
+def wape(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+) -> float:
+    """Weighted absolute percentage error: 100 sum |y - p| / sum |y|, for y not all 0.
+
+    The parameters are those of `smape`.
+
+    Examples
+    --------
+    >>> wape([0, 10], [1, 6])
+    50.0
+    """
+    rows = Rows(y_true, y_pred, sample_weight, groups)
+    errors, unit = rows.errors()
+    size = rows.means(np.abs(rows.y_true))
+    if not size.all():
+        raise ValueError(
+            f"wape is undefined where y_true is all zero{_in_series(rows, size)}; use mae or smape"
+        )
+    return 100 * unit * plain_mean(rows.means(np.abs(errors)) / size)
+
+
+def mase(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    y_train: ArrayLike | None = None,
+    season: int = 1,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    train_groups: ArrayLike | None = None,
+) -> float:
+    """Mean absolute scaled error: MAE over the MAE of repeating the value one season back.
+
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight, groups
+        As in `smape`. The weights apply to the forecast's errors, not to the scale.
+    y_train : array-like, optional
+        The history that gives the scale, each series in time order. The default is `y_true`.
+    season : int
+        How many rows back the naive forecast looks.
+    train_groups : array-like, optional
+        The series of each row of `y_train`; needed where `groups` and `y_train` are given.
+
+    Examples
+    --------
+    >>> mase([10, 12], [11, 11], y_train=[2, 4, 6, 8])
+    0.5
+    """
+    season = positive_integer(season, "season")
+    rows = Rows(y_true, y_pred, sample_weight, groups)
+    if (train_groups is not None) != (groups is not None and y_train is not None):
+        raise ValueError("train_groups must be given exactly when groups and y_train both are")
+    name = "y_true" if y_train is None else "y_train"
+    history, history_groups = (y_true, groups) if y_train is None else (y_train, train_groups)
+    naive = _seasonal_naive(as_finite_column(history, name), history_groups, season, name)
+    naive_errors, naive_unit = naive.errors()
+    scale = naive.means(np.abs(naive_errors))
+    if rows.labels is not None and naive.labels is not None:
+        scale_of = dict(zip(naive.labels.tolist(), scale, strict=True))
+        scale = np.array([scale_of.get(label, 0.0) for label in rows.labels.tolist()])
+    if not scale.all():
+        raise ValueError(
+            f"mase is undefined where {name} never changes over season={season} rows"
+            f"{_in_series(rows, scale)}; use mae or smape"
+        )
+    errors, unit = rows.errors()
+    return unit / naive_unit * plain_mean(rows.means(np.abs(errors)) / scale)
+
+
+def pinball(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    quantile: float,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+) -> float:
+    """Pinball loss: a unit too low costs `quantile` (0 to 1), a unit too high 1 - `quantile`.
+
+    The other parameters are those of `smape`.
+
+    Examples
+    --------
+    >>> pinball([10], [8], quantile=0.75)
+    1.5
+    """
+    if not (is_real(quantile) and 0 <= quantile <= 1):
+        raise ValueError(f"quantile must be a number from 0 to 1, but is {quantile!r}")
+    rows = Rows(y_true, y_pred, sample_weight, groups)
+    errors, unit = rows.errors()
+    return unit * rows.mean(np.maximum(quantile * errors, (float(quantile) - 1) * errors))
+
+
+def _seasonal_naive(history: Array, groups: ArrayLike | None, season: int, name: str) -> Rows:
+    """Pair each value with the one a season earlier in its own series."""
+    later = np.arange(season, len(history))
+    labels = None
+    if groups is not None:
+        distinct, series = as_labels(groups, "train_groups", len(history))
+        order = np.argsort(series, kind="stable")
+        history, series = history[order], series[order]
+        later = later[series[later] == series[later - season]]
+        labels = distinct[series[later]]
+    if len(later) == 0:
+        raise ValueError(
+            f"mase needs more than season={season} rows of {name} in a series; use mae or smape"
+        )
+    return Rows(history[later], history[later - season], None, labels)
+
+
+def _in_series(rows: Rows, denominators: Array) -> str:
+    if rows.labels is None:
+        return ""
+    return f", as in series {rows.labels.tolist()[np.argmin(denominators)]!r}"

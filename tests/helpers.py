@@ -1,0 +1,44 @@
+"""Data and boosters that many tests share."""
+
+import os
+import subprocess
+import sys
+
+import lightgbm
+import numpy as np
+import pytest
+import xgboost
+
+each_booster = pytest.mark.parametrize("booster", ["lightgbm", "xgboost"])
+each_target = pytest.mark.parametrize("target", ["level", "ratio", "log"])
+
+TO_LABELS = {"level": lambda y: y, "ratio": lambda y: y - 1, "log": np.log}
+TO_LEVELS = {"level": lambda p: p, "ratio": lambda p: p + 1, "log": np.exp}
+MAE = {"lightgbm": "l1", "xgboost": "reg:absoluteerror"}
+
+
+def regressor(booster, **settings):
+    if booster == "lightgbm":
+        return lightgbm.LGBMRegressor(n_jobs=1, verbose=-1, **settings)
+    return xgboost.XGBRegressor(n_jobs=1, **settings)
+
+
+def positive_data(rows=1500, noise=0.1, seed=0):
+    """Return X and a y near 1. The best SMAPE is about 80 times `noise`; a constant's is 50."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, 4))
+    return X, np.exp(0.6 * X[:, 0] + 0.4 * np.sin(2 * X[:, 1]) + noise * rng.normal(size=rows))
+
+
+def run_python(code, cwd=None, **environment):
+    """Run code in a fresh interpreter and return what it prints."""
+    result = subprocess.run(
+        [sys.executable, "-c", code],
+        cwd=cwd,
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=240,
+    )
+    assert result.returncode == 0, result.stderr
+    return result.stdout

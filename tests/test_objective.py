@@ -1,0 +1,212 @@
+import pickle
+import tracemalloc
+
+import lightgbm
+import numpy as np
+import pytest
+import xgboost
+from helpers import MAE, TO_LABELS, TO_LEVELS, each_booster, each_target, positive_data, regressor
+from sklearn.base import clone
+
+from smapeboost import SMAPEObjective, smape
+
+X, Y = positive_data()
+X_TEST, Y_TEST = positive_data(seed=1)
+
+
+def forecast(booster, y, target="level", sample_weight=None, **settings):
+    model = regressor(booster, objective=SMAPEObjective(target), **settings)
+    return model.fit(X, y, sample_weight=sample_weight).predict(X_TEST)
+
+
+@each_booster
+@pytest.mark.parametrize("scale", [1e-3, 0.5, 2000, 1e9, -1e-3, -2000])
+def test_levels_learn_at_any_scale_with_default_settings(booster, scale):
+    """Hand-written objectives stay at 0 or 0.5, never split, or take steps of one size."""
+    assert smape(scale * Y_TEST, forecast(booster, scale * Y)) < 10.5
+
+
+@each_booster
+@each_target
+@pytest.mark.parametrize("smoothing", ["auto", 0, 0.05])
+def test_native_and_sklearn_apis_train_the_same_model(booster, target, smoothing):
+    objective, labels = SMAPEObjective(target, smoothing), TO_LABELS[target](Y)
+    weight = np.linspace(0.5, 2, len(Y))
+    if booster == "lightgbm":
+        data = lightgbm.Dataset(X, labels, weight=weight)
+        native = lightgbm.train({"objective": objective, "verbose": -1}, data).predict(X_TEST)
+    else:
+        data = xgboost.DMatrix(X, labels, weight=weight)
+        native = xgboost.train({}, data, 100, obj=objective).inplace_predict(X_TEST)
+    wrapper = regressor(booster, objective=objective).fit(X, labels, sample_weight=weight)
+    np.testing.assert_allclose(wrapper.predict(X_TEST), native, rtol=1e-4, atol=1e-5)
+    assert smape(Y_TEST, TO_LEVELS[target](native)) < 11
+
+
+@each_booster
+@pytest.mark.parametrize("scale", [1e-9, 1e9])
+def test_logs_learn_far_from_the_start(booster, scale):
+    logs = forecast(booster, np.log(scale * Y), "log")
+    assert smape(scale * Y_TEST, np.exp(logs)) < 11
+
+
+@each_booster
+@each_target
+def test_errors_under_xgboosts_gain_floor_still_learn(booster, target):
+    levels = TO_LEVELS[target](forecast(booster, TO_LABELS[target](Y**1e-4), target).astype(float))
+    constant = smape(Y_TEST**1e-4, np.ones(len(Y)))
+    assert smape(Y_TEST**1e-4, levels) < (0.5 if booster == "xgboost" else 1.1) * constant
+
+
+@each_booster
+def test_zeros_do_not_disturb_the_other_rows(booster):
+    """LightGBM starts at 0, so its first round has 0/0 rows."""
+    y = np.where(np.arange(len(Y)) % 3 == 0, 0, 100 * Y)
+    assert smape(100 * Y_TEST, forecast(booster, y)) < 11
+
+
+@each_booster
+def test_all_zero_labels_give_zero(booster):
+    np.testing.assert_allclose(forecast(booster, 0 * Y), 0, atol=1e-6)
+
+
+@each_booster
+@pytest.mark.parametrize(
+    "transform",
+    [
+        lambda X, y: 100 * np.log(y),
+        lambda X, y: 100 * y * np.sign(X[:, 2]),
+        lambda X, y: y * 10 ** np.floor(X[:, 2].clip(-2, 1.9) * 2),
+    ],
+    ids=["crossing zero", "flipping sign", "eight decades"],
+)
+def test_awkward_levels_keep_up_with_mae(booster, transform):
+    y, y_test = transform(X, Y), transform(X_TEST, Y_TEST)
+    rival = regressor(booster, objective=MAE[booster]).fit(X, y).predict(X_TEST)
+    assert smape(y_test, forecast(booster, y)) < 1.15 * smape(y_test, rival)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_twelve_decades_do_not_abort_lightgbm(seed):
+    X, y = positive_data(4000, seed=seed)
+    y = y * 10 ** np.floor(np.clip(3 * X[:, 2] + 3, -3, 9))
+    model = regressor("lightgbm", objective=SMAPEObjective()).fit(X, y)
+    assert smape(y, model.predict(X)) < 60
+
+
+@each_booster
+@each_target
+@pytest.mark.parametrize("total", [1.0, 1e4])
+def test_weights_decide_which_rows_are_learned(booster, target, total):
+    is_decoy = np.arange(len(Y)) % 3 > 0
+    labels = TO_LABELS[target](np.where(is_decoy, 3 * Y, Y))
+    weight = total * ~is_decoy / len(Y)
+    assert smape(Y_TEST, TO_LEVELS[target](forecast(booster, labels, target, weight))) < 14
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_xgboost_learns_each_output_at_its_own_scale(weighted):
+    scales = np.array([0.01, 1e8])
+    weight = np.linspace(1, 2, len(Y)) if weighted else None
+    predictions = forecast("xgboost", Y[:, None] * scales, sample_weight=weight)
+    assert smape(Y_TEST[:, None] * scales, predictions) < 10.5
+
+
+@pytest.mark.parametrize(
+    ("booster", "scale", "fix"),
+    [
+        ("xgboost", 1e-8, "base_score=0"),
+        ("xgboost", 1e-20, "SMAPERegressor"),
+        ("xgboost", 1e25, "SMAPERegressor"),
+        ("lightgbm", 1e-36, "SMAPERegressor"),
+        ("lightgbm", np.inf, "infinite label"),
+    ],
+)
+def test_impossible_scales_name_the_fix(booster, scale, fix):
+    labels = scale * Y
+    with pytest.raises(ValueError, match=fix):  # noqa: PT012
+        if booster == "lightgbm":  # the wrapper would refuse infinity itself
+            params = {"objective": SMAPEObjective(), "verbose": -1}
+            lightgbm.train(params, lightgbm.Dataset(X, labels))
+        forecast(booster, labels)
+
+
+def test_the_named_fix_for_tiny_labels_works():
+    assert smape(1e-8 * Y_TEST, forecast("xgboost", 1e-8 * Y, base_score=0)) < 10.5
+
+
+@each_target
+@pytest.mark.parametrize(
+    ("argument", "value", "message"),
+    [
+        (0, np.nan, "y_true contains NaN"),
+        (1, np.inf, "y_pred contains infinity"),
+        (2, -1, "sample_weight is negative"),
+        (2, np.nan, "sample_weight contains NaN"),
+    ],
+)
+@pytest.mark.parametrize("rows", [10, 50_000])
+def test_one_bad_row_raises_whether_sampled_or_not(target, argument, value, message, rows):
+    arguments = [np.full(rows, 2.0), np.ones(rows), np.ones(rows)]
+    arguments[argument][7] = value
+    with pytest.raises(ValueError, match=message):
+        SMAPEObjective(target)(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: SMAPEObjective("levels"), "target must be one of"),
+        (lambda: SMAPEObjective(smoothing="none"), "smoothing must be 'auto'"),
+        (lambda: SMAPEObjective(smoothing=-1), "smoothing"),
+        (lambda: SMAPEObjective()([], []), "empty"),
+        (lambda: SMAPEObjective()([1.0], [1.0, 2.0]), "y_pred has length 2"),
+        (lambda: SMAPEObjective()([1.0], [2.0], [0.0]), "sample_weight is all zero"),
+    ],
+)
+def test_bad_arguments_raise(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
+
+
+def test_one_learnable_row_in_many_is_found():
+    y = np.zeros(100_000)
+    y[77_777] = 5
+    gradient, curvature = SMAPEObjective()(y, np.ones_like(y))
+    assert np.flatnonzero(gradient).tolist() == [77_777]
+    assert curvature[77_777] == pytest.approx(1)
+
+
+def test_a_season_that_matches_the_sampling_stride_does_not_bias_the_scale():
+    y = np.tile([1.0, 1000, 1000, 1000, 1000, 1000, 1000, 1000], 1024)
+    p = y * np.random.default_rng(0).lognormal(sigma=0.1, size=len(y))
+    assert 1 < np.median(SMAPEObjective()(y, p)[1]) < 10
+
+
+def test_inputs_and_earlier_outputs_are_left_alone():
+    y, p = np.linspace(1, 2, 300_000), np.ones(300_000)
+    y.flags.writeable = p.flags.writeable = False
+    objective = SMAPEObjective()
+    first = objective(y, p)[0][:5]
+    kept = first.copy()
+    objective(p, y)
+    np.testing.assert_array_equal(first, kept)
+
+
+@each_target
+def test_allocates_only_its_outputs(target):
+    y, p = np.linspace(1, 2, 1_000_000, dtype=np.float32), np.ones(1_000_000)
+    SMAPEObjective(target)(y, p, y)
+    tracemalloc.start()
+    SMAPEObjective(target)(y, p, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8.5 * len(y)
+
+
+@each_booster
+def test_models_pickle_and_clone(booster):
+    model = regressor(booster, objective=SMAPEObjective("log", 0.1), n_estimators=5).fit(X, Y)
+    expected = model.predict(X)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), expected)
+    np.testing.assert_array_equal(clone(model).fit(X, Y).predict(X), expected)
