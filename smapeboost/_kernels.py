@@ -22,14 +22,19 @@ LARGEST_ERROR = 1e37
 # or such rows could never come back.
 WRONG_SIGN_PULL = 0.2
 FAR_MISS_PULL = 0.02
+_BLOCK = 128
 
 
 @formula
-def _error_and_size(y: float, p: float, epsilon: float) -> tuple[float, float, float]:
-    """Return p - y and |y| + |p| + epsilon, both times a factor that prevents overflow."""
-    factor = 0.25 if abs(y) + abs(p) + epsilon > 1e300 else 1.0
-    y, p = y * factor, p * factor
-    return p - y, abs(y) + abs(p) + epsilon * factor, factor
+def _error_and_size(y: float, p: float, shift: float, epsilon: float) -> tuple[float, float, float]:
+    """Return p - y and |y| + |p| + epsilon in float64, both times a factor against overflow."""
+    actual, forecast = np.float64(y) + shift, np.float64(p) + shift
+    error, size = np.float64(p) - np.float64(y), abs(actual) + abs(forecast) + epsilon
+    if isinstance(y, f32) and isinstance(p, f32):
+        return error, size, 1.0
+    if size > 1e300:
+        return forecast / 4 - actual / 4, abs(actual) / 4 + abs(forecast) / 4 + epsilon / 4, 0.25
+    return error, size, 1.0
 
 
 @formula
@@ -47,9 +52,9 @@ def _tanh_half(r: float) -> float:
 def _score(y: float, p: float, shift: float | None, delta: float | None, epsilon: float) -> float:
     """Return one row's SMAPE from 0 to 1, or NaN where an input is not finite."""
     if shift is None:
-        u = _tanh_half(p - y)
+        u = _tanh_half(np.float64(p) - np.float64(y))
     else:
-        error, size, _ = _error_and_size(y + shift, p + shift, epsilon)
+        error, size, _ = _error_and_size(y, p, shift, epsilon)
         u = abs(error) / (1.0 if size == 0 else size)
     if delta is None:
         return u
@@ -70,7 +75,7 @@ def score_sums(
     total = total_weight = 0.0
     for i in range(len(y)):
         w = 1.0 if weight is None else np.float64(weight[i])
-        score = _score(np.float64(y[i]), np.float64(p[i]), shift, delta, epsilon)
+        score = _score(y[i], p[i], shift, delta, epsilon)
         total += (w if w >= 0 else math.nan) * score
         total_weight += w
     return total, total_weight
@@ -80,7 +85,7 @@ def score_sums(
 def row_scores(y: Array, p: Array, delta: float | None, epsilon: float) -> Array:
     scores = np.empty(len(y))
     for i in range(len(y)):
-        scores[i] = _score(np.float64(y[i]), np.float64(p[i]), 0.0, delta, epsilon)
+        scores[i] = _score(y[i], p[i], 0.0, delta, epsilon)
     return scores
 
 
@@ -92,7 +97,7 @@ def exact_derivatives(
     finite = True
     for i in range(len(y)):
         actual, forecast = np.float64(y[i]), np.float64(p[i])
-        error, size, factor = _error_and_size(actual, forecast, epsilon)
+        error, size, factor = _error_and_size(actual, forecast, 0.0, epsilon)
         finite &= size < math.inf
         size = 1.0 if size == 0 else size
         u = error / size
@@ -117,7 +122,7 @@ def _level_terms(
     """Return u, the miss and the pull of a row of levels or ratios."""
     inverse_size = f32(1) / max(abs(y) + abs(p), f32(1e-37))
     pull = max(f32(2) * abs(y) * inverse_size, f32(FAR_MISS_PULL))
-    pull *= f32(WRONG_SIGN_PULL) if (y * inverse_size) * p < 0 else f32(1)
+    pull *= f32(WRONG_SIGN_PULL) if y * p < 0 else f32(1)
     leverage = min(unit * inverse_size, max_leverage)
     u = error * inverse_size
     return u, abs(u), f32(0) if y == 0 else pull * leverage * min(leverage, knee)
@@ -153,29 +158,40 @@ def training_step(
     """
     delta, typical_miss, damping, unit, knee, max_leverage, min_pull, scale, floor = settings
     valid = True
-    for i in range(len(y)):
-        error = f32(p[i] - y[i])
-        if shift is None:
-            u, miss, pull = _log_terms(error, min_pull)
-            signed_size = math.copysign(f32(2) * u, error)
-        else:
-            actual, forecast = f32(y[i]) + f32(shift), f32(p[i]) + f32(shift)
-            u, miss, pull = _level_terms(actual, forecast, error, unit, knee, max_leverage)
-            # A weight that depends on the forecast alone leaves the best forecast unchanged.
-            # This one stops ratios that forecast a steep fall from taking all the splits.
-            pull *= f32(1) + f32(shift) * abs(forecast)
-            signed_size = error
-        root = math.sqrt(u * u + delta * delta)
-        reach = max(miss, typical_miss)
-        shared = scale * pull / (root * reach)  # one division serves both outputs
-        g = shared * reach * signed_size
-        h = max(shared * root * damping, floor)
-        if weight is not None:
-            w = f32(weight[i])
-            valid &= w >= 0
-            g, h = g * w, h * w
-        valid &= (abs(error) < f32(LARGEST_ERROR)) & (abs(g) + h < f32(math.inf))
-        gradient[i], curvature[i] = g, h
+    length = _BLOCK if p.itemsize + y.itemsize > 8 else len(y) + 1
+    for block in range(0, len(y), length):
+        # Unsigned indices spare the check for negative ones, which would stop vectorising.
+        start, stop = np.uint64(block), np.uint64(min(block + length, len(y)))
+        # One float64 in a loop halves its vector width. So narrow the predictions first,
+        # parking them in the outputs: that doubles the speed for LightGBM.
+        is_wide = not isinstance(p[start] - y[start], f32)
+        if is_wide:
+            for i in range(start, stop):
+                gradient[i], curvature[i] = p[i] - y[i], p[i]
+        for i in range(start, stop):
+            error = gradient[i] if is_wide else f32(p[i] - y[i])
+            forecast = curvature[i] if is_wide else f32(p[i])
+            if shift is None:
+                u, miss, pull = _log_terms(error, min_pull)
+                signed_size = math.copysign(f32(2) * u, error)
+            else:
+                actual, forecast = f32(y[i]) + f32(shift), forecast + f32(shift)
+                u, miss, pull = _level_terms(actual, forecast, error, unit, knee, max_leverage)
+                # A weight that depends on the forecast alone leaves the best forecast as it
+                # is. This one stops ratios that forecast a steep fall from taking all splits.
+                pull *= f32(1) + f32(shift) * abs(forecast)
+                signed_size = error
+            root = math.sqrt(u * u + delta * delta)
+            reach = max(miss, typical_miss)
+            shared = scale * pull / (root * reach)  # one division serves both outputs
+            g = shared * reach * signed_size
+            h = max(shared * root * damping, floor)
+            if weight is not None:
+                w = f32(weight[i])
+                valid &= w >= 0
+                g, h = g * w, h * w
+            valid &= abs(error) + abs(g) + h < f32(LARGEST_ERROR)
+            gradient[i], curvature[i] = g, h
     return valid
 
 

@@ -1,6 +1,6 @@
 """The SMAPE objective, for every training API of XGBoost and LightGBM."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from ._boosters import gather, lightgbm_fit, unpack, xgboost_workers
 from ._calibration import SAMPLE_SIZE, calibrate
 from ._kernels import LARGEST_ERROR, sample_rows, training_step
+from ._outputs import OutputPool
 from ._scoring import delta_of, shift_of
 from ._validation import Array, largest_weight, require_finite, require_weights
 
@@ -16,8 +17,8 @@ from ._validation import Array, largest_weight, require_finite, require_weights
 class SMAPEObjective:
     """Train XGBoost or LightGBM to minimise SMAPE.
 
-    Pass it wherever a booster takes a custom objective. It needs no start value and keeps no
-    state, so it pickles and can serve several fits at once.
+    Pass it wherever a booster takes a custom objective. It needs no start value and remembers
+    nothing between calls, so it pickles and can serve several fits at once.
 
     Parameters
     ----------
@@ -47,10 +48,14 @@ class SMAPEObjective:
 
     target: Literal["level", "ratio", "log"] = "level"
     smoothing: Literal["auto"] | float = "auto"
+    _outputs: OutputPool = field(default_factory=OutputPool, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         shift_of(self.target)
         self._delta()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.target, self.smoothing)
 
     def _delta(self) -> float | None:
         if not isinstance(self.smoothing, str):
@@ -70,8 +75,7 @@ class SMAPEObjective:
         y_true, y_pred, weight = unpack(first, second, sample_weight)
         if y_true.size == 0 and xgboost_workers() == 1:
             raise ValueError("y_true is empty")
-        gradient = np.empty(y_pred.shape, dtype=np.float32)
-        curvature = np.empty(y_pred.shape, dtype=np.float32)
+        gradient, curvature = self._outputs.take(y_pred.shape), self._outputs.take(y_pred.shape)
         # An empty shard does not know the number of outputs, yet must join in for each.
         outputs = int(gather(np.array([y_pred.size // max(len(y_pred), 1)])).max())
         for output in range(outputs):

@@ -1,0 +1,169 @@
+"""Time whole training runs: built-in objectives, the NumPy one and ours. Needs Linux or macOS.
+
+Each run has a process of its own, so that its peak memory is its own. Run nothing beside it.
+"""
+
+import argparse
+import itertools
+import multiprocessing
+import resource
+import sys
+import time
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy_objective import NumPyObjective
+
+from smapeboost import LightGBMMetric, SMAPEObjective, XGBoostMetric
+from smapeboost._validation import Array
+
+FEATURES = 20
+LEARNING_RATE = 0.3
+BUILT_IN = {
+    "lightgbm": {"MSE": "l2", "MAE": "l1"},
+    "xgboost": {"MSE": "reg:squarederror", "MAE": "reg:absoluteerror"},
+}
+# name: (objective, what the labels are). "MAE" on ratios is the recipe.
+METHODS = {
+    "MSE": ("MSE", "ratio"),
+    "MAE": ("MAE", "ratio"),
+    "NumPy": ("NumPy", "ratio"),
+    "ratio": ("ours", "ratio"),
+    "log": ("ours", "log"),
+    "level": ("ours", "level"),
+}
+
+
+class Run(NamedTuple):
+    round_seconds: Array
+    our_seconds: float  # a round
+    curve: list[float]  # validation SMAPE after each round
+    peak_bytes: int
+
+
+class Stopwatch:
+    """Wrap a callback of the scikit-learn signature for a native API, and time it."""
+
+    def __init__(self, callback: Callable[[Array, Array], Any], name: str | None = None) -> None:
+        self.callback, self.name = callback, name
+        self.seconds: list[float] = []
+
+    def __deepcopy__(self, memo: Any) -> "Stopwatch":
+        return self  # LightGBM copies its parameters
+
+    def __call__(self, predictions: Array, data: Any) -> Any:
+        labels = data.get_label()
+        start = time.perf_counter()
+        result = self.callback(labels, predictions)
+        self.seconds.append(time.perf_counter() - start)
+        return (self.name, result) if self.name else result
+
+
+def make_data(rows: int, target: str, seed: int) -> tuple[Array, Array]:
+    """Return features and labels. The first feature is the last value."""
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((rows, FEATURES), dtype=np.float32)
+    X[:, 0] = 100 * np.exp(X[:, 0])
+    logs = 0.1 * X[:, 1:6].sum(axis=1) + 0.2 * np.sin(X[:, 6] * X[:, 7])
+    logs += 0.1 * rng.standard_t(4, rows).astype(np.float32).clip(-20, 20)
+    levels = X[:, 0] * np.exp(logs)
+    return X, {"level": levels, "ratio": np.expm1(logs), "log": logs}[target]
+
+
+def train(booster: str, rows: int, threads: int, method: str, metric: bool, rounds: int) -> Run:
+    library = import_module(booster)
+    loss, target = METHODS[method]
+    options: dict[str, Any] = {"target": target}
+    objective = Stopwatch({"NumPy": NumPyObjective}.get(loss, SMAPEObjective)(**options))
+    custom = None if loss in BUILT_IN[booster] else objective
+    X, labels = make_data(rows, target, seed=0)
+    X_valid, valid_labels = make_data(rows // 5, target, seed=1)
+    params = {"learning_rate": LEARNING_RATE, "nthread": threads}
+    if booster == "lightgbm":
+        scorer = Stopwatch(LightGBMMetric(**options))
+        params |= {"objective": BUILT_IN[booster].get(loss, "none"), "metric": "None"}
+        data = library.Dataset(X, labels, params={"verbose": -1})
+        model = library.Booster(params | {"verbose": -1}, data)
+        if metric:
+            model.add_valid(library.Dataset(X_valid, valid_labels, reference=data), "valid")
+    else:
+        scorer = Stopwatch(XGBoostMetric(**options), "smape")
+        params |= {"objective": BUILT_IN[booster].get(loss, "reg:squarederror")}
+        data = library.QuantileDMatrix(X, labels, nthread=threads)
+        valid = library.QuantileDMatrix(X_valid, valid_labels, ref=data, nthread=threads)
+        model = library.Booster(params | {"disable_default_eval_metric": True}, [data, valid])
+    seconds, curve = [], []
+    for number in range(rounds):
+        start = time.perf_counter()
+        if booster == "lightgbm":
+            model.update(fobj=custom)
+            curve += [result[2] for result in model.eval_valid(scorer)]
+        else:
+            model.update(data, number, custom)
+            if metric:
+                curve.append(float(model.eval_set([(valid, "v")], number, scorer).split(":")[-1]))
+        seconds.append(time.perf_counter() - start)
+    # The first round loads the kernels, which `first_call` reports.
+    seconds[0] = seconds[1]
+    ours = sum(float(np.median(watch.seconds or [0])) for watch in (objective, scorer))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return Run(np.array(seconds), ours, curve, peak * (1 if sys.platform == "darwin" else 1024))
+
+
+def first_call() -> float:
+    y = np.arange(1000, dtype=np.float32)
+    start = time.perf_counter()
+    SMAPEObjective()(y, np.ones(1000))
+    return time.perf_counter() - start
+
+
+def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(function, arguments)
+
+
+def seconds_to_reach(run: Run, goal: float) -> str:
+    reached = np.flatnonzero(np.array(run.curve) <= goal)
+    if len(reached) == 0:
+        return f"not reached ({min(run.curve):.2f})"
+    return f"{run.round_seconds[: reached[0] + 1].sum():.1f}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--rounds", type=int, default=40, help="with the eval metric")
+    parser.add_argument("--plain-rounds", type=int, default=10, help="without it")
+    parser.add_argument("--boosters", nargs="+", default=list(BUILT_IN), choices=BUILT_IN)
+    parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
+    args = parser.parse_args()
+    in_new_process(first_call)
+    print(f"First objective call with a warm cache: {in_new_process(first_call):.2f} s\n")
+    print("| Booster | Threads | Objective | ms a round | Ours, ms | Ours, % ", end="")
+    print("| With metric: ms | Ours, % | s to the recipe's best | Peak MB |")
+    print("|---|--:|---|" + "--:|" * 7)
+    for booster, threads in itertools.product(args.boosters, args.threads):
+        runs = {
+            method: [
+                in_new_process(train, booster, args.rows, threads, method, metric, rounds)
+                for metric, rounds in [(False, args.plain_rounds), (True, args.rounds)]
+            ]
+            for method in METHODS
+        }
+        goal = min(runs["MAE"][1].curve)
+        for method, (plain, scored) in runs.items():
+            bare, full = plain.round_seconds.mean(), scored.round_seconds.mean()
+            print(
+                f"| {booster} {import_module(booster).__version__} | {threads} | {method} "
+                f"| {bare * 1e3:.0f} | {plain.our_seconds * 1e3:.1f} "
+                f"| {100 * plain.our_seconds / bare:.1f} | {full * 1e3:.0f} "
+                f"| {100 * scored.our_seconds / full:.1f} | {seconds_to_reach(scored, goal)} "
+                f"| {scored.peak_bytes / 1e6:.0f} |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()
