@@ -1,5 +1,8 @@
 """Train XGBoost and LightGBM on SMAPE."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from .eval_metrics import LightGBMMetric, XGBoostMetric
 from .metrics import (
     mae,
@@ -15,10 +18,28 @@ from .metrics import (
 )
 from .objective import SMAPEObjective
 
+if TYPE_CHECKING:
+    from .comparison import compare
+    from .forecaster import PanelForecaster
+    from .ratio import RatioTargetRegressor
+    from .regressor import SMAPERegressor
+
+# Loaded on first use: scikit-learn and pandas take longer to import than all the rest.
+_LAZY = {
+    "PanelForecaster": "forecaster",
+    "RatioTargetRegressor": "ratio",
+    "SMAPERegressor": "regressor",
+    "compare": "comparison",
+}
+
 __all__ = [
     "LightGBMMetric",
+    "PanelForecaster",
+    "RatioTargetRegressor",
     "SMAPEObjective",
+    "SMAPERegressor",
     "XGBoostMetric",
+    "compare",
     "mae",
     "mape",
     "mase",
@@ -30,3 +51,13 @@ __all__ = [
     "smoothed_smape",
     "wape",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_LAZY[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_LAZY})

@@ -32,8 +32,11 @@ class _Tuning(NamedTuple):
     unit_quantile: float  # of the curvatures: the one that is scaled to 1
 
 
-_LEVELS = _Tuning(typical_quantile=0.5, auto_smoothing=0.4, damping=1.4, unit_quantile=0.01)
-_RELATIVE = _Tuning(typical_quantile=0.75, auto_smoothing=0.15, damping=2.0, unit_quantile=0.1)
+_TUNINGS = {  # by shift: levels, ratios, logs
+    0.0: _Tuning(typical_quantile=0.5, auto_smoothing=0.4, damping=1.4, unit_quantile=0.01),
+    1.0: _Tuning(typical_quantile=0.75, auto_smoothing=0.15, damping=2.0, unit_quantile=0.1),
+    None: _Tuning(typical_quantile=0.5, auto_smoothing=0.25, damping=1.1, unit_quantile=0.1),
+}
 
 
 class Step(NamedTuple):
@@ -68,7 +71,7 @@ def calibrate(
     weight *= boost
     if shift == 0:
         _require_reachable(y, p, weight, xgboost)
-    tuning = _LEVELS if shift == 0 else _RELATIVE
+    tuning = _TUNINGS[shift]
     step = _shape(y, p, weight, shift, delta, tuning)
     gradient, curvature = np.empty((2, len(y)), dtype=np.float32)
     training_step(y, p, None, shift, step.as_float32(), gradient, curvature)
@@ -92,7 +95,10 @@ def _shape(
     distance = np.abs(error)
     size = 2.0 if shift is None else np.abs(y + shift) + np.abs(p + shift)
     miss = distance / size
-    typical_miss = max(_quantile(miss, weight, tuning.typical_quantile), _MIN_MISS)
+    # Where most rows are already exact, as with counts, a quantile alone would be 0 and their
+    # curvature would freeze every leaf.
+    mean_miss = float(weight @ np.minimum(miss, 1) / weight.sum())
+    typical_miss = max(_quantile(miss, weight, tuning.typical_quantile), 0.3 * mean_miss, _MIN_MISS)
     warm_up = _warm_up(error, error / size, weight)
     unit = knee = max_leverage = 1.0
     if isinstance(size, np.ndarray):

@@ -6,8 +6,11 @@ import sys
 
 import lightgbm
 import numpy as np
+import pandas as pd
 import pytest
 import xgboost
+
+from smapeboost import PanelForecaster, SMAPERegressor
 
 each_booster = pytest.mark.parametrize("booster", ["lightgbm", "xgboost"])
 each_target = pytest.mark.parametrize("target", ["level", "ratio", "log"])
@@ -17,7 +20,7 @@ TO_LEVELS = {"level": lambda p: p, "ratio": lambda p: p + 1, "log": np.exp}
 MAE = {"lightgbm": "l1", "xgboost": "reg:absoluteerror"}
 
 
-def regressor(booster, **settings):
+def regressor(booster, /, **settings):
     if booster == "lightgbm":
         return lightgbm.LGBMRegressor(n_jobs=1, verbose=-1, **settings)
     return xgboost.XGBRegressor(n_jobs=1, **settings)
@@ -42,3 +45,25 @@ def run_python(code, cwd=None, **environment):
     )
     assert result.returncode == 0, result.stderr
     return result.stdout
+
+
+def anchored_data(rows=1500, seed=0):
+    """Return a frame whose "last" spans decades, and y = last * f(a, b) * noise; "c" is unused."""
+    X, growth = positive_data(rows, seed=seed)
+    last = 100 * np.exp(1.5 * X[:, 3])
+    return pd.DataFrame({"last": last, "a": X[:, 0], "b": X[:, 1], "c": X[:, 2]}), last * growth
+
+
+def quick_forecaster(booster="lightgbm", trees=5, **settings):
+    estimator = regressor(booster, n_estimators=trees, learning_rate=0.2, max_depth=4)
+    return PanelForecaster(SMAPERegressor(estimator), **settings)
+
+
+def seasonal_panel(series=12, length=48, season=4, seed=0):
+    """Return series of very different sizes, with a season, a trend and 3% noise."""
+    rng = np.random.default_rng(seed)
+    time = np.arange(length)
+    waves = 1 + 0.4 * np.sin(2 * np.pi * (time / season + rng.random((series, 1))))
+    y = rng.lognormal(3, 3, (series, 1)) * waves * 1.01**time * rng.lognormal(0, 0.03, waves.shape)
+    ids = np.arange(series).repeat(length)
+    return pd.DataFrame({"unique_id": ids, "ds": np.tile(time, series), "y": y.ravel()})

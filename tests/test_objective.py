@@ -66,6 +66,15 @@ def test_zeros_do_not_disturb_the_other_rows(booster):
 
 
 @each_booster
+@each_target
+def test_learns_where_most_rows_start_out_exact(booster, target):
+    y, y_test = (np.where(features[:, 0] > 1, y, 1) for features, y in [(X, Y), (X_TEST, Y_TEST)])
+    start = {"base_score": float(TO_LABELS[target](1))} if booster == "xgboost" else {}
+    levels = TO_LEVELS[target](forecast(booster, TO_LABELS[target](y), target, **start))
+    assert smape(y_test, levels) < 0.25 * smape(y_test, np.ones(len(y)))
+
+
+@each_booster
 def test_all_zero_labels_give_zero(booster):
     np.testing.assert_allclose(forecast(booster, 0 * Y), 0, atol=1e-6)
 

@@ -1,0 +1,104 @@
+import json
+import os
+import pickle
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import anchored_data, each_booster, regressor
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import Ridge
+
+from smapeboost import PanelForecaster, RatioTargetRegressor, SMAPERegressor
+
+SAVED = Path(__file__).parent / "saved"
+X, Y = anchored_data(400)
+X = X.assign(shop=pd.Categorical(np.where(X["b"] > 0, "nörd", '"south"')))
+Y = np.ceil(Y / 100) * np.sign(X["c"].round())
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return SMAPERegressor(regressor("lightgbm", n_estimators=3)).fit(X, Y)
+
+
+@each_booster
+@pytest.mark.parametrize("kind", [SMAPERegressor, RatioTargetRegressor])
+def test_a_reloaded_model_is_whole(booster, kind, tmp_path):
+    estimator = regressor(booster, n_estimators=np.int64(30), learning_rate=0.5, random_state=1)
+    model = kind(estimator, anchor=("last", 1), early_stopping_rounds=2)
+    model.fit(X[:300], Y[:300], eval_set=[(X[300:], Y[300:])]).save(tmp_path / "model")
+    for copy in (kind.load(str(tmp_path / "model")), pickle.loads(pickle.dumps(model))):
+        np.testing.assert_array_equal(copy.predict(X), model.predict(X))
+        np.testing.assert_array_equal(copy.feature_importances_, model.feature_importances_)
+        assert (copy.evals_result_, copy.rounds_) == (model.evals_result_, model.rounds_)
+        refitted = clone(copy).fit(X[:300], Y[:300], eval_set=[(X[300:], Y[300:])])
+        np.testing.assert_array_equal(refitted.predict(X), model.predict(X))
+    assert os.listdir(tmp_path) == ["model"]
+    with zipfile.ZipFile(tmp_path / "model") as archive:
+        assert {Path(name).suffix for name in archive.namelist()} < {".json", ".txt", ".ubj"}
+
+
+@each_booster
+def test_version_1_files_still_open(booster):
+    """These files are never written again: they stand for models that users have saved."""
+    expected = json.loads((SAVED / "v1-expected.json").read_text())
+    model = SMAPERegressor.load(SAVED / f"v1-{booster}-regressor.smapeboost")
+    np.testing.assert_allclose(model.predict(pd.DataFrame(expected["X"])), expected[booster], 1e-6)
+    assert (model.anchor, model.signs_, model.estimator.max_depth) == ("last", [-1, 0, 1], 2)
+    forecaster = PanelForecaster.load(SAVED / f"v1-{booster}-forecaster.smapeboost")
+    forecasts = forecaster.predict()
+    assert forecasts["ds"].dt.strftime("%F").tolist() == ["2022-01-01", "2022-02-01"] * 2
+    history = pd.DataFrame(expected["panel"]).astype({"ds": forecasts["ds"].dtype})
+    # The features are part of the format: the saved trees must still mean the same.
+    pd.testing.assert_frame_equal(forecaster.predict(history), forecasts, check_dtype=False)
+
+
+def test_a_failed_save_leaves_the_old_file(fitted, tmp_path, monkeypatch):
+    def full_disk(_):
+        raise OSError("No space left on device")
+
+    (tmp_path / "model").write_text("older")
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        fitted.save(tmp_path / "model")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["older"]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: data[: len(data) // 2],
+        lambda data: data[:-5],
+        lambda data: data[:900] + bytes(50) + data[950:],
+        lambda data: pickle.dumps({}),
+        lambda data: data.replace(b"manifest.json", b"somebody.else"),
+    ],
+)
+def test_damaged_and_foreign_files(fitted, tmp_path, damage):
+    path = tmp_path / "model"
+    fitted.save(path)
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(ValueError, match="not a smapeboost model file, or is truncated"):
+        SMAPERegressor.load(path)
+
+
+def test_newer_files_and_other_kinds(fitted, tmp_path):
+    fitted.save(tmp_path / "model")
+    with pytest.raises(ValueError, match="holds a SMAPERegressor, not a PanelForecaster"):
+        PanelForecaster.load(tmp_path / "model")
+    with zipfile.ZipFile(tmp_path / "newer", "w") as archive:
+        archive.writestr("manifest.json", '{"format": "smapeboost", "version": 2}')
+    with pytest.raises(ValueError, match=r"format version 2.*upgrade smapeboost"):
+        SMAPERegressor.load(tmp_path / "newer")
+
+
+def test_what_cannot_be_saved_says_so(tmp_path):
+    with pytest.raises(NotFittedError):
+        SMAPERegressor().save(tmp_path / "model")
+    with pytest.raises(ValueError, match="use pickle instead"):
+        RatioTargetRegressor(Ridge(), anchor=0).fit([[1], [2]], [1, 2]).save(tmp_path / "model")

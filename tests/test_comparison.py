@@ -1,0 +1,134 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from helpers import each_booster, regressor, seasonal_panel
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from smapeboost import (
+    PanelForecaster,
+    RatioTargetRegressor,
+    SMAPERegressor,
+    compare,
+    mase,
+    smape,
+    wape,
+)
+
+PANEL = seasonal_panel()
+CLOSING = PANEL.assign(y=np.where(PANEL["ds"] % 4 == 3, 0, PANEL["y"]))
+
+
+def small(booster="lightgbm", trees=20):
+    return regressor(booster, n_estimators=trees, learning_rate=0.3, max_depth=3, random_state=0)
+
+
+def run(frame=PANEL, **options):
+    defaults = {"horizon": 4, "season": 4, "windows": 1, "booster": small(), "progress": False}
+    return compare(frame, **defaults | options)
+
+
+@each_booster
+def test_all_methods_on_a_panel_with_zeros(booster):
+    result = run(CLOSING, booster=small(booster), windows=2)
+    table = result.table.set_index("method")
+    assert len(table) == 12
+    assert table["smape"].is_monotonic_increasing
+    verdicts = table["verdict"][["smape_regressor", "ratio_mae_snap", "ratio_mae", "zeros"]]
+    assert verdicts.tolist() == ["better", "better", "baseline", "worse"]
+    assert table.loc["zeros", ["smape", "wape", "bias"]].tolist() == pytest.approx([150, 100, -100])
+    assert (table["low"] <= table["difference"]).all()
+    assert (table["difference"] <= table["high"]).all()
+    assert result.forecasts.groupby("window")["ds"].min().tolist() == [40, 44]
+    assert all(name in str(result) for name in table.index)
+
+
+def test_figures_agree_with_the_metrics_and_the_forecaster():
+    result = run(methods=["smape_regressor", "seasonal_naive", "last_value"])
+    past, rows = PANEL[PANEL["ds"] < 44], result.forecasts
+    alone = PanelForecaster(SMAPERegressor(small()), horizon=4, season=4).fit(past).predict()
+    assert rows["smape_regressor"].tolist() == alone["forecast"].tolist()
+    assert rows["seasonal_naive"].tolist() == past[past["ds"] >= 40]["y"].tolist()
+    assert rows["last_value"].tolist() == past[past["ds"] == 43]["y"].repeat(4).tolist()
+    y, p = rows["actual"], rows["ratio_mae"]
+    scaled = mase(
+        y, p, y_train=past["y"], season=4, groups=rows["unique_id"], train_groups=past["unique_id"]
+    )
+    figures = result.table.set_index("method").loc["ratio_mae", ["smape", "wape", "mase"]]
+    assert figures.tolist() == pytest.approx([smape(y, p), wape(y, p), scaled])
+    assert result.by_step["ratio_mae"][1] == pytest.approx(smape(y[1::4], p[1::4]))
+
+
+@settings(max_examples=12)
+@given(
+    st.lists(st.sampled_from([0.0, -4.0, 1.0, 1e6, np.nan]), min_size=5, max_size=5),
+    st.sampled_from(["direct", "chain"]),
+    st.sampled_from([1, 4, 24]),
+)
+def test_nothing_after_a_cutoff_changes_the_forecasts_made_there(values, strategy, season):
+    methods = ["last_value", "seasonal_naive", "level_mae", "ratio_mae_snap", "smape_regressor"]
+    options = {"methods": methods, "windows": 2, "strategy": strategy, "season": season}
+    changed = CLOSING.copy()
+    changed.loc[changed["ds"] >= 40, "y"] = np.resize([1.0, *values, 2.0], 12 * 8)
+    before, after = (
+        run(frame, booster=small(trees=3), max_rows=300, **options)
+        .forecasts.query("window == 1")
+        .drop(columns="actual")
+        .set_index(["unique_id", "ds"])
+        for frame in (CLOSING, changed)
+    )
+    pd.testing.assert_frame_equal(after, before.loc[after.index], check_exact=True)
+
+
+def test_a_tie_is_called_a_tie_and_the_seed_decides_everything():
+    options = {"methods": ["ratio_mae_snap", "smape"], "max_rows": 500}
+    first, second, other = (run(seed=s, **options).table.set_index("method") for s in (1, 1, 2))
+    pd.testing.assert_frame_equal(*(t.drop(columns="fit_seconds") for t in (first, second)))
+    assert first.loc["smape", "smape"] != other.loc["smape", "smape"]
+    assert first.loc["ratio_mae_snap", "verdict"] == "tie"
+
+
+def test_undefined_figures_are_missing():
+    frame = pl.from_pandas(PANEL[:96].assign(y=0.0))
+    result = run(frame, methods=["zeros"])
+    assert result.table.select("wape", "mase", "bias", "low").null_count().row(0) == (2, 2, 2, 2)
+    assert result.table["smape"].to_list() == [0, 0]
+    assert "nan" not in str(result)
+    assert "too few series" in str(result)
+
+
+def test_own_regressors_and_the_plot(tmp_path):
+    name = r"_clip $\bad{ $ <b>"
+    result = run(methods=["zeros"], regressors={name: RatioTargetRegressor(clip=0.005)})
+    last = PANEL[PANEL["ds"] == 43]["y"].repeat(4).to_numpy()
+    np.testing.assert_allclose(result.forecasts[name], last, rtol=0.0051)
+    figure = result.plot()
+    figure.savefig(tmp_path / "plot.png")
+    assert name in [label.get_text() for label in figure.axes[0].get_yticklabels()]
+    assert name in [text.get_text() for text in figure.axes[1].get_legend().get_texts()]
+    plt.close(figure)
+
+
+@pytest.mark.parametrize("progress", [False, True])
+def test_progress_bar(progress, capsys):
+    run(methods=[], progress=progress)
+    assert ("ratio_mae" in capsys.readouterr().err) == progress
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"methods": ["arima"]}, "methods must be one of"),
+        ({"booster": "catboost"}, "booster must be one of"),
+        ({"booster": regressor("lightgbm", objective="l1")}, "objective"),
+        ({"windows": 0}, "windows"),
+        ({"seed": None}, "seed"),
+        ({"horizon": 46}, "at least 49 points"),
+        ({"regressors": {"smape": SMAPERegressor()}}, "name of its own"),
+    ],
+)
+def test_bad_options_are_named(options, message):
+    with pytest.raises(ValueError, match=message):
+        run(**options)
