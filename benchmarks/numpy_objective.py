@@ -21,7 +21,7 @@ class NumPyObjective:
         shift = shift_of(self.target)
         sample = np.zeros((4, SAMPLE_SIZE))
         sample_rows(y, p, None, shift, sample)
-        step = calibrate(sample, shift, None, xgboost=p.dtype == np.float32, isolated=False)
+        step = calibrate(sample, shift, None, xgboost=p.dtype == np.float32)
         p = p.astype(np.float32, copy=False)
         error = p - y
         if shift is None:

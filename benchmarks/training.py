@@ -1,13 +1,7 @@
-"""Time whole training runs: built-in objectives, the NumPy one and ours. Needs Linux or macOS.
-
-Each run has a process of its own, so that its peak memory is its own. Run nothing beside it.
-"""
+"""Time training with the built-in objectives, the NumPy one and ours. Run nothing beside it."""
 
 import argparse
 import itertools
-import multiprocessing
-import resource
-import sys
 import time
 from collections.abc import Callable
 from importlib import import_module
@@ -15,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy_objective import NumPyObjective
+from processes import in_new_process, peak_bytes
 
 from smapeboost import LightGBMMetric, SMAPEObjective, XGBoostMetric
 from smapeboost._validation import Array
@@ -37,9 +32,11 @@ METHODS = {
 
 
 class Run(NamedTuple):
-    round_seconds: Array
-    our_seconds: float  # a round
-    curve: list[float]  # validation SMAPE after each round
+    plain_seconds: Array  # of each round
+    scored_seconds: Array
+    objective_seconds: float  # the median call
+    metric_seconds: float
+    curve: list[float]  # validation SMAPE after each scored round
     peak_bytes: int
 
 
@@ -72,44 +69,54 @@ def make_data(rows: int, target: str, seed: int) -> tuple[Array, Array]:
     return X, {"level": levels, "ratio": np.expm1(logs), "log": logs}[target]
 
 
-def train(booster: str, rows: int, threads: int, method: str, metric: bool, rounds: int) -> Run:
+def train(booster: str, rows: int, threads: int, method: str, rounds: int, scored: int) -> Run:
+    """Train `rounds` without an eval metric, then a new model for `scored` rounds with it."""
     library = import_module(booster)
     loss, target = METHODS[method]
     options: dict[str, Any] = {"target": target}
     objective = Stopwatch({"NumPy": NumPyObjective}.get(loss, SMAPEObjective)(**options))
     custom = None if loss in BUILT_IN[booster] else objective
-    X, labels = make_data(rows, target, seed=0)
-    X_valid, valid_labels = make_data(rows // 5, target, seed=1)
-    params = {"learning_rate": LEARNING_RATE, "nthread": threads}
+    training, validation = make_data(rows, target, seed=0), make_data(rows // 5, target, seed=1)
+    params: dict[str, Any] = {"learning_rate": LEARNING_RATE, "nthread": threads}
     if booster == "lightgbm":
         scorer = Stopwatch(LightGBMMetric(**options))
-        params |= {"objective": BUILT_IN[booster].get(loss, "none"), "metric": "None"}
-        data = library.Dataset(X, labels, params={"verbose": -1})
-        model = library.Booster(params | {"verbose": -1}, data)
-        if metric:
-            model.add_valid(library.Dataset(X_valid, valid_labels, reference=data), "valid")
+        params |= {
+            "objective": BUILT_IN[booster].get(loss, "none"),
+            "metric": "None",
+            "verbose": -1,
+        }
+        data = library.Dataset(*training, params={"verbose": -1})
     else:
         scorer = Stopwatch(XGBoostMetric(**options), "smape")
         params |= {"objective": BUILT_IN[booster].get(loss, "reg:squarederror")}
-        data = library.QuantileDMatrix(X, labels, nthread=threads)
-        valid = library.QuantileDMatrix(X_valid, valid_labels, ref=data, nthread=threads)
-        model = library.Booster(params | {"disable_default_eval_metric": True}, [data, valid])
-    seconds, curve = [], []
-    for number in range(rounds):
-        start = time.perf_counter()
+        params |= {"disable_default_eval_metric": True}
+        data = library.QuantileDMatrix(*training, nthread=threads)
+        valid = library.QuantileDMatrix(*validation, ref=data, nthread=threads)
+    curve: list[float] = []
+
+    def time_rounds(count: int, metric: bool) -> Array:
         if booster == "lightgbm":
-            model.update(fobj=custom)
-            curve += [result[2] for result in model.eval_valid(scorer)]
-        else:
-            model.update(data, number, custom)
+            model = library.Booster(params, data)
             if metric:
-                curve.append(float(model.eval_set([(valid, "v")], number, scorer).split(":")[-1]))
-        seconds.append(time.perf_counter() - start)
-    # The first round loads the kernels, which `first_call` reports.
-    seconds[0] = seconds[1]
-    ours = sum(float(np.median(watch.seconds or [0])) for watch in (objective, scorer))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return Run(np.array(seconds), ours, curve, peak * (1 if sys.platform == "darwin" else 1024))
+                model.add_valid(data.create_valid(*validation), "valid")
+        else:
+            model = library.Booster(params, [data, valid])
+        moments = [time.perf_counter()]
+        for number in range(count):
+            if booster == "lightgbm":
+                model.update(fobj=custom)
+                curve.extend(result[2] for result in model.eval_valid(scorer))
+            else:
+                model.update(data, number, custom)
+                if metric:
+                    report = model.eval_set([(valid, "valid")], number, scorer)
+                    curve.append(float(report.rpartition(":")[2]))
+            moments.append(time.perf_counter())
+        return np.diff(moments)
+
+    plain, with_metric = time_rounds(rounds, False), time_rounds(scored, True)
+    ours = [float(np.median(watch.seconds or [0])) for watch in (objective, scorer)]
+    return Run(plain, with_metric, ours[0], ours[1], curve, peak_bytes())
 
 
 def first_call() -> float:
@@ -119,24 +126,20 @@ def first_call() -> float:
     return time.perf_counter() - start
 
 
-def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply(function, arguments)
-
-
 def seconds_to_reach(run: Run, goal: float) -> str:
     reached = np.flatnonzero(np.array(run.curve) <= goal)
     if len(reached) == 0:
         return f"not reached ({min(run.curve):.2f})"
-    return f"{run.round_seconds[: reached[0] + 1].sum():.1f}"
+    return f"{np.median(run.scored_seconds) * (reached[0] + 1):.1f}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--rounds", type=int, default=40, help="with the eval metric")
-    parser.add_argument("--plain-rounds", type=int, default=10, help="without it")
+    parser.add_argument("--rounds", type=int, default=25, help="with the eval metric")
+    parser.add_argument("--plain-rounds", type=int, default=7, help="without it")
     parser.add_argument("--boosters", nargs="+", default=list(BUILT_IN), choices=BUILT_IN)
+    parser.add_argument("--methods", nargs="+", default=list(METHODS), choices=METHODS)
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
     args = parser.parse_args()
     in_new_process(first_call)
@@ -146,21 +149,21 @@ def main() -> None:
     print("|---|--:|---|" + "--:|" * 7)
     for booster, threads in itertools.product(args.boosters, args.threads):
         runs = {
-            method: [
-                in_new_process(train, booster, args.rows, threads, method, metric, rounds)
-                for metric, rounds in [(False, args.plain_rounds), (True, args.rounds)]
-            ]
+            method: in_new_process(
+                train, booster, args.rows, threads, method, args.plain_rounds, args.rounds
+            )
             for method in METHODS
+            if method in (*args.methods, "MAE")
         }
-        goal = min(runs["MAE"][1].curve)
-        for method, (plain, scored) in runs.items():
-            bare, full = plain.round_seconds.mean(), scored.round_seconds.mean()
+        for method, run in runs.items():
+            bare, full = np.median(run.plain_seconds), np.median(run.scored_seconds)
+            share = (run.objective_seconds + run.metric_seconds) / full
             print(
                 f"| {booster} {import_module(booster).__version__} | {threads} | {method} "
-                f"| {bare * 1e3:.0f} | {plain.our_seconds * 1e3:.1f} "
-                f"| {100 * plain.our_seconds / bare:.1f} | {full * 1e3:.0f} "
-                f"| {100 * scored.our_seconds / full:.1f} | {seconds_to_reach(scored, goal)} "
-                f"| {scored.peak_bytes / 1e6:.0f} |",
+                f"| {bare * 1e3:.0f} | {run.objective_seconds * 1e3:.1f} "
+                f"| {100 * run.objective_seconds / bare:.1f} | {full * 1e3:.0f} "
+                f"| {100 * share:.1f} | {seconds_to_reach(run, min(runs['MAE'].curve))} "
+                f"| {run.peak_bytes / 1e6:.0f} |",
                 flush=True,
             )
 

@@ -56,6 +56,9 @@ class Backend(ABC):
     def module(self) -> Any:
         return require(self.library, self.library)
 
+    def require_reads(self, version: str) -> None:  # noqa: B027
+        """Refuse a model saved by a release of the library that this one cannot read."""
+
     @abstractmethod
     def max_rounds(self, estimator: Any) -> int: ...
 
@@ -183,6 +186,17 @@ class XGBoost(Backend):
     def load(self, model: bytes) -> Any:
         return self.module.Booster({"nthread": self.threads}, model_file=bytearray(model))
 
+    def require_reads(self, version: str) -> None:
+        # 2.1, for one, opens a file of 3.2 and silently drops its start value.
+        saved, installed = (
+            [int(n) for n in v.split(".")[:2]] for v in (version, self.module.__version__)
+        )
+        if saved > installed:
+            raise ValueError(
+                f"The model was saved with xgboost {version}, which the installed "
+                f"{self.module.__version__} may misread; upgrade xgboost"
+            )
+
     def predict(self, booster: Any, X: Array) -> Array:
         data = self.module.DMatrix(X, missing=self.missing, nthread=self.threads)
         return booster.predict(data, validate_features=False)
@@ -224,9 +238,14 @@ def make_booster(library: str, **settings: Any) -> Any:
 
 def with_loss(booster: Any, loss: str | SMAPEObjective | None) -> Any:
     """Return a copy that trains on "mae", "mse" or an objective; None changes nothing."""
-    if isinstance(loss, str) and isinstance(backend_for(booster), XGBoost):
-        loss = {"mae": "reg:absoluteerror", "mse": "reg:squarederror"}[loss]
-    return booster if loss is None else clone(booster).set_params(objective=loss)
+    if loss is None:
+        return booster
+    settings: dict[str, Any] = {"objective": loss}
+    if isinstance(backend_for(booster), XGBoost):
+        # Its built-in losses estimate a start value, where a custom one would get 0.5.
+        names = {"mae": "reg:absoluteerror", "mse": "reg:squarederror"}
+        settings |= {"objective": names[loss]} if isinstance(loss, str) else {"base_score": 0}
+    return clone(booster).set_params(**settings)
 
 
 def as_seed(random_state: Any) -> Any:

@@ -33,7 +33,10 @@ class Data(NamedTuple):
         return np.ones(len(self.y)) if self.weight is None else self.weight
 
     def rows(self, keep: Array) -> "Data":
-        return self if keep.all() else self._make(a if a is None else a[keep] for a in self)
+        if keep.all():
+            return self
+        weight = None if self.weight is None else self.weight[keep]
+        return Data(self.X[keep], self.y[keep], weight, self.anchor[keep])
 
     def smape(self, forecast: Array) -> float:
         return smape(self.y, forecast, sample_weight=self.weight)
@@ -93,7 +96,7 @@ class AnchoredRegressor(RegressorMixin, BaseEstimator):
             Called with (booster's name, round, SMAPE of the last `eval_set`). It may raise to
             end the fit, as Optuna's pruning does.
         """
-        vars(self).pop("rounds_", None)  # a fit that fails leaves no half of an older model
+        self._is_fitted = False  # a fit that fails leaves no half of an older model
         if self.early_stopping_rounds is not None:
             positive_integer(self.early_stopping_rounds, "early_stopping_rounds")
         pairs = _as_eval_pairs(eval_set)
@@ -120,11 +123,11 @@ class AnchoredRegressor(RegressorMixin, BaseEstimator):
             valid.append(Data(features, *checked, valid_anchor))
         self.boosters_: dict[str, Any] = {}
         self.evals_result_: dict[str, list[list[float]]] = {}
-        self._rounds: dict[str, int] = {}
+        self.rounds_: dict[str, int] = {}
         self._fit(
             Job(estimator, Data(X_train, target, weight, anchor), valid, rounds or {}, on_round)
         )
-        self.rounds_ = vars(self).pop("_rounds")
+        self._is_fitted = True
         return self
 
     def predict(self, X: Any) -> Array:
@@ -177,7 +180,7 @@ class AnchoredRegressor(RegressorMixin, BaseEstimator):
         return super().set_params(**params)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "rounds_")
+        return getattr(self, "_is_fitted", False)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -243,7 +246,7 @@ class AnchoredRegressor(RegressorMixin, BaseEstimator):
                 break
         # Reloading frees the training data, and makes this the very model that `load` returns.
         self.boosters_[name] = backend.load(backend.dump(booster, kept))
-        self._rounds[name] = kept or max(count, 1)
+        self.rounds_[name] = kept or max(count, 1)
         if watched:
             self.evals_result_[name] = curves
 
@@ -254,6 +257,7 @@ class AnchoredRegressor(RegressorMixin, BaseEstimator):
         state = {
             "regressor": description,
             "library": backend.library,
+            "library_version": backend.module.__version__,
             "backend": asdict(backend),
             "columns": asdict(self._columns),
             "anchor": asdict(self._anchor),
@@ -268,9 +272,11 @@ class AnchoredRegressor(RegressorMixin, BaseEstimator):
     def _from_archive(state: dict[str, Any], files: dict[str, bytes]) -> Any:
         model = _archive.from_json(state["regressor"])
         model._backend = backend = BACKENDS[state["library"]](**state["backend"])
+        backend.require_reads(state["library_version"])
         model._columns, model._anchor = Columns(**state["columns"]), Anchor(**state["anchor"])
         model.rounds_, model.evals_result_ = state["rounds"], state["curves"]
         model.boosters_ = {n: backend.load(files[f"{n}.{backend.suffix}"]) for n in model.rounds_}
+        model._is_fitted = True
         for name in model._learned:
             setattr(model, name, state["learned"][name.strip("_")])
         return model

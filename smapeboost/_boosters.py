@@ -77,7 +77,8 @@ def lightgbm_fit() -> LightGBMFit:
         stops_early=(params.get("early_stopping_round") or 0) > 0
         or any(hasattr(callback, "stopping_rounds") for callback in arguments["callbacks"] or []),
         watches_l2="l2" in np.atleast_1d(params.get("metric", [])).tolist(),
-        scores_dart_on_training_set=any(data is arguments["train_set"] for data in valid_sets)
+        scores_dart_on_training_set=params.get("objective") == "none"
+        and any(data is arguments["train_set"] for data in valid_sets)
         and "dart" in (params.get(name) for name in ("boosting", "boosting_type", "boost")),
     )
     if fit.distributed and fit.stops_early:

@@ -22,7 +22,7 @@ _LIGHTGBM_MAX_CURVATURE_SUM = 1e11
 _XGBOOST_MIN_GAIN = 1e-6
 _XGBOOST_MAX_GRADIENT_SUM = 1e18  # its square has to fit float32
 
-_RESCALE = "Rescale the labels, train on their logs with target='log', or use SMAPERegressor."
+RESCALE = "Rescale the labels, train on their logs with target='log', or use SMAPERegressor."
 
 
 class _Tuning(NamedTuple):
@@ -56,18 +56,15 @@ class Step(NamedTuple):
         return tuple(np.array(self, dtype=np.float32))
 
 
-def calibrate(
-    sample: Array, shift: float | None, delta: float | None, *, xgboost: bool, isolated: bool
-) -> Step:
+def calibrate(sample: Array, shift: float | None, delta: float | None, *, xgboost: bool) -> Step:
     """Return the step for a sample of (labels, predictions, weights, row counts).
 
     `delta` is None for automatic smoothing. `xgboost` applies that booster's float32 limits.
-    `isolated` says that other workers hold other rows and cannot be asked about them.
     """
     y, p, row_weight, rows = sample
     weight = row_weight * rows
     # Weights that sum to 1, say, would leave every leaf under min_child_weight.
-    boost = 1.0 if isolated else max(1.0, _MIN_MEAN_WEIGHT * rows.sum() / weight.sum())
+    boost = max(1.0, _MIN_MEAN_WEIGHT * rows.sum() / weight.sum())
     weight *= boost
     if shift == 0:
         _require_reachable(y, p, weight, xgboost)
@@ -78,9 +75,7 @@ def calibrate(
     low_curvature = _quantile(curvature, weight, tuning.unit_quantile)
     # Nearly every row then counts for 1 or more, as min_child_weight and lambda expect.
     scale = 1 / low_curvature
-    if isolated:
-        scale = _scale_without_data(step, shift)
-    elif xgboost:
+    if xgboost:
         scale = _scale_within_float32(scale, gradient, curvature, weight)
     else:
         scale = min(scale, _LIGHTGBM_MAX_CURVATURE_SUM / float(weight @ curvature))
@@ -131,18 +126,6 @@ def _warm_up(error: Array, relative_error: Array, weight: Array) -> float:
     return min(abs(absolute), abs(relative)) ** 4 if absolute * relative > 0 else 0.0
 
 
-def _scale_without_data(step: Step, shift: float | None) -> float:
-    """Return a scale that depends on no shard, so that all shards weigh as SMAPE weighs them."""
-    if shift is None:
-        return 0.2
-    reference = 1.0 if shift else 1e8
-    if not shift and not 1e-6 < step.unit < 1e11:
-        raise ValueError(
-            f"Distributed LightGBM cannot learn levels of size {step.unit:.0e}. {_RESCALE}"
-        )
-    return (reference / step.unit) ** 2
-
-
 def _scale_within_float32(scale: float, gradient: Array, curvature: Array, weight: Array) -> float:
     """Move the scale until split gains clear XGBoost's floor and stay under its ceiling."""
     pull = np.abs(gradient, dtype=np.float64)
@@ -151,7 +134,7 @@ def _scale_within_float32(scale: float, gradient: Array, curvature: Array, weigh
         return scale
     ceiling = _XGBOOST_MAX_GRADIENT_SUM / float(weight @ pull)
     if ceiling * _quantile(curvature, weight, 0.5) < 0.01 and ceiling < scale:
-        raise ValueError(f"The errors are too large for XGBoost's float32 gains. {_RESCALE}")
+        raise ValueError(f"The errors are too large for XGBoost's float32 gains. {RESCALE}")
     return min(max(scale, min(_XGBOOST_MIN_GAIN / gain, 1e20 * scale)), ceiling)
 
 
@@ -161,11 +144,11 @@ def _require_reachable(y: Array, p: Array, weight: Array, xgboost: bool) -> None
         return
     size = _quantile(np.abs(y), weight, 0.9)
     if size < (1e-14 if xgboost else 1e-25):
-        raise ValueError(f"Labels of size {size:.0e} are too small for the booster. {_RESCALE}")
+        raise ValueError(f"Labels of size {size:.0e} are too small for the booster. {RESCALE}")
     if xgboost and size < 2e-5 * abs(p[0]):
         raise ValueError(
             f"XGBoost starts at {p[0]:g}, too far above labels of size {size:.0e} to reach them "
-            f"in float32. Pass base_score=0. Or: {_RESCALE}"
+            f"in float32. Pass base_score=0. Or: {RESCALE}"
         )
 
 

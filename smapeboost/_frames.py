@@ -34,7 +34,8 @@ class Keys:
     @classmethod
     def like(cls, column: Any, values: pd.Index) -> "Keys":
         """Describe `values`, to come back with the type of the narwhals series `column`."""
-        dtype, options = type(column.dtype).__name__, {}
+        dtype = type(column.dtype).__name__
+        options: dict[str, Any] = {}
         if column.dtype == nw.Enum:
             options = {"categories": list(column.dtype.categories)}
         if column.implementation.is_pandas():

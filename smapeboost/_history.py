@@ -16,7 +16,7 @@ class Rows(NamedTuple):
     step: Array
 
     def take(self, keep: Array | slice) -> "Rows":
-        return self._make(column[keep] for column in self)
+        return Rows(*(column[keep] for column in self))
 
 
 @dataclass(frozen=True)

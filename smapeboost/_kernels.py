@@ -30,7 +30,7 @@ def _error_and_size(y: float, p: float, shift: float, epsilon: float) -> tuple[f
     """Return p - y and |y| + |p| + epsilon in float64, both times a factor against overflow."""
     actual, forecast = np.float64(y) + shift, np.float64(p) + shift
     error, size = np.float64(p) - np.float64(y), abs(actual) + abs(forecast) + epsilon
-    if isinstance(y, f32) and isinstance(p, f32):
+    if isinstance(y, f32) and isinstance(p, f32):  # type: ignore[misc]
         return error, size, 1.0
     if size > 1e300:
         return forecast / 4 - actual / 4, abs(actual) / 4 + abs(forecast) / 4 + epsilon / 4, 0.25
@@ -164,7 +164,7 @@ def training_step(
         start, stop = np.uint64(block), np.uint64(min(block + length, len(y)))
         # One float64 in a loop halves its vector width. So narrow the predictions first,
         # parking them in the outputs: that doubles the speed for LightGBM.
-        is_wide = not isinstance(p[start] - y[start], f32)
+        is_wide = not isinstance(p[start] - y[start], f32)  # type: ignore[misc]
         if is_wide:
             for i in range(start, stop):
                 gradient[i], curvature[i] = p[i] - y[i], p[i]
@@ -173,7 +173,7 @@ def training_step(
             forecast = curvature[i] if is_wide else f32(p[i])
             if shift is None:
                 u, miss, pull = _log_terms(error, min_pull)
-                signed_size = math.copysign(f32(2) * u, error)
+                signed_size = f32(math.copysign(f32(2) * u, error))
             else:
                 actual, forecast = f32(y[i]) + f32(shift), forecast + f32(shift)
                 u, miss, pull = _level_terms(actual, forecast, error, unit, knee, max_leverage)
@@ -188,9 +188,9 @@ def training_step(
             h = max(shared * root * damping, floor)
             if weight is not None:
                 w = f32(weight[i])
-                valid &= w >= 0
+                valid &= bool(w >= 0)
                 g, h = g * w, h * w
-            valid &= abs(error) + abs(g) + h < f32(LARGEST_ERROR)
+            valid &= bool(abs(error) + abs(g) + h < f32(LARGEST_ERROR))
             gradient[i], curvature[i] = g, h
     return valid
 

@@ -95,6 +95,11 @@ class LightGBMMetric(_EvalMetric):
         """Return (name, score, False) for (y_true, y_pred) or (y_pred, Dataset)."""
         y_true, y_pred, weight = unpack(first, second, sample_weight)
         fit = lightgbm_fit()
+        if fit.scores_dart_on_training_set:
+            raise ValueError(
+                "A custom metric on the training set corrupts LightGBM's DART under a custom "
+                "objective. Evaluate on validation sets only."
+            )
         if fit.stops_early and fit.watches_l2:
             warnings.warn(
                 "LightGBM also stops early on l2, which LGBMRegressor adds by default. "

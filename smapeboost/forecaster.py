@@ -121,7 +121,10 @@ class PanelForecaster(BaseEstimator):
         """Write the model and its forecasts atomically to one file that holds no pickle."""
         check_is_fitted(self)
         forecasts = self._forecasts
-        model, files = (None, {}) if self.regressor_ is None else self.regressor_._to_archive()
+        files: dict[str, bytes] = {}
+        model = None
+        if self.regressor_ is not None:
+            model, files = self.regressor_._to_archive()
         state = {
             "forecaster": _archive.to_json(self),
             "plan": _archive.to_json(asdict(self._plan)),

@@ -1,6 +1,8 @@
 """The SMAPE objective, for every training API of XGBoost and LightGBM."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any, Literal
 
 import numpy as np
@@ -10,6 +12,7 @@ from ._calibration import SAMPLE_SIZE, calibrate
 from ._kernels import LARGEST_ERROR, sample_rows, training_step
 from ._outputs import OutputPool
 from ._scoring import delta_of, shift_of
+from ._shards import shard_free
 from ._validation import Array, largest_weight, require_finite, require_weights
 
 
@@ -17,8 +20,8 @@ from ._validation import Array, largest_weight, require_finite, require_weights
 class SMAPEObjective:
     """Train XGBoost or LightGBM to minimise SMAPE.
 
-    Pass it wherever a booster takes a custom objective. It needs no start value and remembers
-    nothing between calls, so it pickles and can serve several fits at once.
+    Pass it wherever a booster takes a custom objective. It needs no start value, pickles,
+    and can serve several fits at once.
 
     Parameters
     ----------
@@ -49,6 +52,8 @@ class SMAPEObjective:
     target: Literal["level", "ratio", "log"] = "level"
     smoothing: Literal["auto"] | float = "auto"
     _outputs: OutputPool = field(default_factory=OutputPool, init=False, repr=False, compare=False)
+    # Counted in distributed LightGBM only, where each fit on each worker has a fresh copy.
+    _calls: Iterator[int] = field(default_factory=count, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         shift_of(self.target)
@@ -91,6 +96,7 @@ class SMAPEObjective:
     ) -> None:
         shift = shift_of(self.target)
         isolated = lightgbm_fit().distributed
+        call = next(self._calls) if isolated else 0
         sample = np.zeros((4, SAMPLE_SIZE))
         sample_rows(y, p, weight, shift, sample)
         if not (np.abs(sample).max() < LARGEST_ERROR and sample[2].min() >= 0):
@@ -106,7 +112,9 @@ class SMAPEObjective:
             gradient[:] = curvature * (p - y)
             return
         is_xgboost = p.dtype == np.float32  # LightGBM predicts in float64
-        step = calibrate(sample, shift, self._delta(), xgboost=is_xgboost, isolated=isolated)
+        step = calibrate(sample, shift, self._delta(), xgboost=is_xgboost)
+        if isolated:
+            step, weight = shard_free(step, p, weight, shift, call)
         if not training_step(y, p, weight, shift, step.as_float32(), gradient, curvature):
             raise _bad_input(y, p, weight)
 

@@ -144,7 +144,7 @@ class RatioTargetRegressor(AnchoredRegressor):
 def _bounds(clip: Any) -> tuple[float, float]:
     if is_real(clip):
         clip = (-clip, clip)
-    pair = (None, None) if clip is None else clip
+    pair: Any = (None, None) if clip is None else clip
     if np.shape(pair) == (2,) and all(bound is None or is_real(bound) for bound in pair):
         low = -math.inf if pair[0] is None else pair[0]
         high = math.inf if pair[1] is None else pair[1]

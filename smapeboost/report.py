@@ -72,7 +72,9 @@ class Comparison:
         table = nw.from_dict(
             {k: [r[k] for r in self._rows] for k in self._rows[0]}, backend=library
         )
-        self.table = table.with_columns(nw.selectors.numeric().fill_nan(None)).to_native()
+        figures = [nw.col(name) for name in table.columns if name not in ("method", "verdict")]
+        known = [nw.when(~figure.is_nan()).then(figure) for figure in figures]
+        self.table = table.with_columns(known).to_native()
         self.by_step = nw.from_dict(self._by_step, backend=library).to_native()
         self.forecasts = forecasts
 

@@ -97,6 +97,14 @@ def test_newer_files_and_other_kinds(fitted, tmp_path):
         SMAPERegressor.load(tmp_path / "newer")
 
 
+def test_a_model_from_a_newer_xgboost_is_refused(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("xgboost.__version__", "99.0.0")
+        SMAPERegressor(regressor("xgboost", n_estimators=1)).fit(X, Y).save(tmp_path / "model")
+    with pytest.raises(ValueError, match="upgrade xgboost"):
+        SMAPERegressor.load(tmp_path / "model")
+
+
 def test_what_cannot_be_saved_says_so(tmp_path):
     with pytest.raises(NotFittedError):
         SMAPERegressor().save(tmp_path / "model")

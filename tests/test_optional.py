@@ -1,0 +1,34 @@
+"""Either booster alone is enough, and a missing package says what to install."""
+
+import sys
+
+import pytest
+from helpers import each_booster, run_python, seasonal_panel
+
+from smapeboost import SMAPERegressor, compare
+
+
+@each_booster
+def test_one_booster_is_enough(booster):
+    other = {"lightgbm": "xgboost", "xgboost": "lightgbm"}[booster]
+    code = f"""
+import sys
+sys.modules["{other}"] = None
+import smapeboost
+model = smapeboost.SMAPERegressor().fit([[1.0], [2.0]], [3.0, 3.0])
+print(type(model.boosters_["positive"]).__module__, model.predict([[1.0]]).round())
+"""
+    module, forecast = run_python(code).split()
+    assert (module.partition(".")[0], forecast) == (booster, "[3.]")
+
+
+def test_missing_packages_say_what_to_install(monkeypatch):
+    result = compare(seasonal_panel(2, 12), horizon=1, methods=[], windows=1, progress=False)
+    for module in ("lightgbm", "xgboost", "matplotlib.pyplot"):
+        monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(ImportError, match=r"pip install lightgbm.*pip install xgboost"):
+        SMAPERegressor().fit([[1.0]], [1.0])
+    with pytest.raises(ImportError, match=r"smapeboost\[xgboost\]"):
+        compare(seasonal_panel(), horizon=1, booster="xgboost")
+    with pytest.raises(ImportError, match=r"smapeboost\[plot\]"):
+        result.plot()
