@@ -93,7 +93,7 @@ def _shape(
     # Where most rows are already exact, as with counts, a quantile alone would be 0 and their
     # curvature would freeze every leaf.
     mean_miss = float(weight @ np.minimum(miss, 1) / weight.sum())
-    typical_miss = max(_quantile(miss, weight, tuning.typical_quantile), 0.3 * mean_miss, _MIN_MISS)
+    typical_miss = max(_quantile(miss, weight, tuning.typical_quantile), 0.1 * mean_miss, _MIN_MISS)
     warm_up = _warm_up(error, error / size, weight)
     unit = knee = max_leverage = 1.0
     if isinstance(size, np.ndarray):

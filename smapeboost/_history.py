@@ -62,6 +62,13 @@ class History:
         series = series.repeat(horizon)
         return Rows(series, self.lengths[series] - 1, steps)
 
+    def zeros(self) -> Rows:
+        """Return a row with step 0 at each zero that follows a series' first non-zero value."""
+        index = np.flatnonzero((self.values == 0) & (self.anchors != 0))
+        series = self.starts.searchsorted(index, side="right") - 1
+        rows = Rows(series, index - self.starts[series], np.zeros_like(index))
+        return rows.take(rows.origin < self.lengths[series])
+
     def sample(self, steps: int, recent: int, max_rows: int, seed: int) -> Rows:
         """Draw evenly from the rows whose target is among its series' `recent` last points."""
         counts = np.clip(self.lengths - 1, 0, recent) * steps

@@ -121,7 +121,7 @@ class Trainer:
         untuned = (0.0, candidates[-1], None, _FLOORS[0])
         _, chosen, tuned, floor = min(options, key=lambda option: option[0], default=untuned)
         model, cost = self._once("refit", self.tables.refit, chosen, tuned)
-        return None if model is None else _Snapped(model, floor), seconds + cost
+        return _Snapped(model, floor) if any(floor) else model, seconds + cost
 
     def _once(self, stage: str, fit: Callable[..., Any], regressor: Any, *more: Any) -> Any:
         key = stage, f"{type(regressor)}{regressor.get_params()}"

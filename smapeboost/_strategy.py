@@ -1,7 +1,7 @@
 """Fit a regressor on a history and forecast from its end, directly or step by step."""
 
 import numbers
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,7 @@ from ._validation import Array, positive_integer, require_option
 DEFAULT_MAX_ROWS = 200_000
 _PATIENCE = 50
 _UNTUNED_ROUNDS = 100
+_RARE_ZEROS, _RARE_ZERO_SHARE = 100, 0.001
 
 
 def default_booster(library: str | None = None, **settings: Any) -> Any:
@@ -38,6 +39,7 @@ class Plan:
     strategy: str
     max_rows: int
     seed: int = 0
+    zero_steps: tuple[int, ...] = ()  # at which a series that ends in zero is forecast as zero
 
     def __post_init__(self) -> None:
         for name in ("horizon", "season", "max_rows"):
@@ -45,6 +47,19 @@ class Plan:
         if not isinstance(self.seed, numbers.Integral) or self.seed < 0:
             raise ValueError(f"seed must be an integer, 0 or more, but is {self.seed!r}")
         require_option(self.strategy, "strategy", ("direct", "chain"))
+
+    def with_zero_steps(self, history: History) -> "Plan":
+        """Where zeros are too rare to fill a leaf, find the steps that most of them last for."""
+        zeros = history.zeros()
+        if len(zeros.step) > max(_RARE_ZEROS, _RARE_ZERO_SHARE * history.lengths.sum()):
+            return self
+        steps = []
+        for step in range(1, self.horizon + 1):
+            rows = zeros.take(zeros.origin + step < history.lengths[zeros.series])
+            later = history.targets(rows._replace(step=rows.step + step))
+            if np.sum(later == 0) > np.sum(np.abs(later) > 0):
+                steps.append(step)
+        return replace(self, zero_steps=tuple(steps))
 
     def training_rows(self, history: History) -> Rows:
         steps = self.horizon if self.strategy == "direct" else 1
@@ -64,11 +79,17 @@ class Plan:
 
     def forecast(self, model: Any, history: History) -> Array:
         """Return forecasts for `history.future(horizon)`. With no model, repeat the last value."""
+        ends, rows = history.future(1), history.future(self.horizon)
         if self.strategy == "chain":
-            parts = batches(history.future(1), self.season)
-            return np.concatenate([self._chain(model, history, rows).ravel() for rows in parts])
-        parts = batches(history.future(self.horizon), self.season)
-        return np.concatenate([_predict(model, features(history, r, self.season)) for r in parts])
+            parts = [self._chain(model, history, r).ravel() for r in batches(ends, self.season)]
+        else:
+            tables = (features(history, r, self.season) for r in batches(rows, self.season))
+            parts = [_predict(model, X) for X in tables]
+        forecasts = np.concatenate(parts)
+        if getattr(model, "decide", False):
+            last = history.targets(rows._replace(step=0 * rows.step))
+            forecasts[(last == 0) & np.isin(rows.step, self.zero_steps)] = 0
+        return forecasts
 
     def _chain(self, model: Any, history: History, rows: Rows) -> Array:
         windows = history.windows(rows.series, rows.origin, window_width(self.season))

@@ -86,7 +86,7 @@ def compare(
                 if options:
                     model, cost = trainer.fit(options, snaps=name == "ratio_mae_snap")
                     seconds[name] += cost / len(pasts)
-                    forecasts[name].append(plan.forecast(model, past))
+                    forecasts[name].append(plan.with_zero_steps(past).forecast(model, past))
                 else:
                     forecasts[name].append(naive_forecast(name, past, horizon, season))
                 bar.update()

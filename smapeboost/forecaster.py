@@ -98,7 +98,7 @@ class PanelForecaster(BaseEstimator):
         panel = self._read(frame)
         tables = Tables(panel.history, plan)
         self.regressor_ = tables.refit(regressor, tables.tune(regressor))
-        self._plan = plan
+        self._plan = plan.with_zero_steps(panel.history)
         self._forecasts = self._forecast(panel)
         return self
 

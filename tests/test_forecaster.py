@@ -72,6 +72,15 @@ def test_histories_with_nothing_to_learn(values, expected, strategy, tmp_path):
     assert forecasts["forecast"].tolist() == [expected] * 2
 
 
+@each_strategy
+@pytest.mark.parametrize(("zeros", "stays_zero"), [(range(42, 48), True), ([10, 20, 47], False)])
+def test_zeros_too_rare_for_the_trees_last_as_earlier_ones_did(strategy, zeros, stays_zero):
+    frame = PANEL.copy()
+    frame.loc[list(zeros), "y"] = 0
+    forecasts = quick_forecaster(horizon=2, strategy=strategy).fit(frame).predict()
+    assert (forecasts["forecast"] == 0).tolist() == [stays_zero] * 2 + [False] * 22
+
+
 def test_validation_picks_the_tree_count_and_the_last_fit_sees_everything():
     noise = PANEL.assign(y=np.random.default_rng(0).lognormal(size=len(PANEL)))
     assert quick_forecaster(trees=500, horizon=4).fit(noise).regressor_.rounds_["positive"] < 250
