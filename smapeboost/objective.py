@@ -80,9 +80,10 @@ class SMAPEObjective:
         y_true, y_pred, weight = unpack(first, second, sample_weight)
         if y_true.size == 0 and xgboost_workers() == 1:
             raise ValueError("y_true is empty")
-        gradient, curvature = self._outputs.take(y_pred.shape), self._outputs.take(y_pred.shape)
         # An empty shard does not know the number of outputs, yet must join in for each.
         outputs = int(gather(np.array([y_pred.size // max(len(y_pred), 1)])).max())
+        shape = y_pred.shape if y_pred.size else (0, outputs)
+        gradient, curvature = self._outputs.take(shape), self._outputs.take(shape)
         for output in range(outputs):
             y, p, g, h = (
                 array.reshape(-1, outputs)[:, output]
