@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ._averaging import weighted_quantile
 from ._columns import Columns
 from ._validation import Array
 
@@ -33,7 +34,7 @@ class Anchor:
         rows = has_size & np.isnan(self.values(table, columns))
         rows = rows if effective_rows(weight[rows]) >= 10 else has_size
         # Where y is all zero, so is every forecast, and any anchor will do.
-        self.fallback = weighted_median(np.abs(y[rows]), weight[rows]) if rows.any() else 1.0
+        self.fallback = weighted_quantile(np.abs(y[rows]), weight[rows], 0.5) if rows.any() else 1.0
 
     def values(self, table: Any, columns: Columns) -> Array:
         anchors = np.full(len(table), self.fallback)
@@ -42,14 +43,6 @@ class Anchor:
             usable = (np.abs(column) if self.allows_negative else column) > 0
             np.copyto(anchors, column, where=usable)
         return anchors
-
-
-def weighted_median(values: Array, weight: Array) -> float:
-    if weight.min() == weight.max():
-        return float(np.quantile(values, 0.5, method="inverted_cdf"))
-    order = values.argsort()
-    cumulative = weight[order].cumsum()
-    return float(values[order[cumulative.searchsorted(cumulative[-1] / 2)]])
 
 
 def effective_rows(weight: Array) -> float:

@@ -1,4 +1,4 @@
-"""Weighted and per-series means of row values, free of overflow."""
+"""Weighted means and quantiles of row values. The means are per series, and free of overflow."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -72,3 +72,10 @@ class Rows:
 
 def plain_mean(values: Array) -> float:
     return float(np.sum(values / len(values)) if values.max() > 1e290 else values.mean())
+
+
+def weighted_quantile(values: Array, weight: Array, share: float) -> float:
+    """Return the quantile that repeating each row by its weight would give."""
+    order = values.argsort()
+    cumulative = weight[order].cumsum()
+    return float(values[order[cumulative.searchsorted(share * cumulative[-1])]])

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ._averaging import weighted_quantile
 from ._kernels import FAR_MISS_PULL, training_step
 from ._validation import Array
 
@@ -72,7 +73,7 @@ def calibrate(sample: Array, shift: float | None, delta: float | None, *, xgboos
     step = _shape(y, p, weight, shift, delta, tuning)
     gradient, curvature = np.empty((2, len(y)), dtype=np.float32)
     training_step(y, p, None, shift, step.as_float32(), gradient, curvature)
-    low_curvature = _quantile(curvature, weight, tuning.unit_quantile)
+    low_curvature = weighted_quantile(curvature, weight, tuning.unit_quantile)
     # Nearly every row then counts for 1 or more, as min_child_weight and lambda expect.
     scale = 1 / low_curvature
     if xgboost:
@@ -93,17 +94,19 @@ def _shape(
     # Where most rows are already exact, as with counts, a quantile alone would be 0 and their
     # curvature would freeze every leaf.
     mean_miss = float(weight @ np.minimum(miss, 1) / weight.sum())
-    typical_miss = max(_quantile(miss, weight, tuning.typical_quantile), 0.1 * mean_miss, _MIN_MISS)
+    typical_miss = max(
+        weighted_quantile(miss, weight, tuning.typical_quantile), 0.1 * mean_miss, _MIN_MISS
+    )
     warm_up = _warm_up(error, error / size, weight)
     unit = knee = max_leverage = 1.0
     if isinstance(size, np.ndarray):
-        unit = _quantile(size, weight, 0.9)
+        unit = weighted_quantile(size, weight, 0.9)
         # Rows smaller than this floor take least-squares steps. It starts above most rows,
         # and ends where it only keeps those near zero from taking all the curvature.
-        floor = max(1.5 * unit * warm_up, 2 * _quantile(distance, weight, 0.1))
+        floor = max(1.5 * unit * warm_up, 2 * weighted_quantile(distance, weight, 0.1))
         # Curvature grows as leverage squared. Where that would overrun its range, it grows in
         # proportion past the knee, which weighs those rows as MAE does.
-        span = unit / max(floor, _quantile(size, weight, 0.01))
+        span = unit / max(floor, weighted_quantile(size, weight, 0.01))
         knee = min(max(_CURVATURE_RANGE / span, 1.0), _CURVATURE_RANGE**0.5)
         max_leverage = unit / max(floor, unit * knee / _CURVATURE_RANGE)
     if delta is None:
@@ -133,7 +136,7 @@ def _scale_within_float32(scale: float, gradient: Array, curvature: Array, weigh
     if gain == 0:
         return scale
     ceiling = _XGBOOST_MAX_GRADIENT_SUM / float(weight @ pull)
-    if ceiling * _quantile(curvature, weight, 0.5) < 0.01 and ceiling < scale:
+    if ceiling * weighted_quantile(curvature, weight, 0.5) < 0.01 and ceiling < scale:
         raise ValueError(f"The errors are too large for XGBoost's float32 gains. {RESCALE}")
     return min(max(scale, min(_XGBOOST_MIN_GAIN / gain, 1e20 * scale)), ceiling)
 
@@ -142,7 +145,7 @@ def _require_reachable(y: Array, p: Array, weight: Array, xgboost: bool) -> None
     at_start = p.min() == p.max()
     if not at_start:
         return
-    size = _quantile(np.abs(y), weight, 0.9)
+    size = weighted_quantile(np.abs(y), weight, 0.9)
     if size < (1e-14 if xgboost else 1e-25):
         raise ValueError(f"Labels of size {size:.0e} are too small for the booster. {RESCALE}")
     if xgboost and size < 2e-5 * abs(p[0]):
@@ -150,9 +153,3 @@ def _require_reachable(y: Array, p: Array, weight: Array, xgboost: bool) -> None
             f"XGBoost starts at {p[0]:g}, too far above labels of size {size:.0e} to reach them "
             f"in float32. Pass base_score=0. Or: {RESCALE}"
         )
-
-
-def _quantile(values: Array, weight: Array, share: float) -> float:
-    order = values.argsort()
-    cumulative = weight[order].cumsum()
-    return float(values[order[cumulative.searchsorted(share * cumulative[-1])]])

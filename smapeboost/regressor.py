@@ -4,7 +4,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ._anchor import Anchor, weighted_median
+from ._anchor import Anchor
+from ._averaging import weighted_quantile
 from ._backends import Backend, Task, backend_for
 from ._base import AnchoredRegressor, Data, Job, Watched
 from ._conflicts import has_monotone_constraints, refuse_conflicts
@@ -126,7 +127,7 @@ class SMAPERegressor(AnchoredRegressor):
 
         name, train = _NAMES[sign], job.train.rows(np.sign(job.train.y) == sign)
         logs = np.log(np.abs(train.y)) - np.log(np.abs(train.anchor))
-        self._starts[name] = start = weighted_median(logs, train.weight_or_ones)
+        self._starts[name] = start = weighted_quantile(logs, train.weight_or_ones, 0.5)
         # Times the sign, so that outputs rise with y and monotone constraints keep their sense.
         objective = SMAPEObjective("log", self.smoothing)
         task = Task(train.X, sign * (logs - start), train.weight, objective)
