@@ -21,6 +21,10 @@ def stream_to_arrays(y: Array, p: Array, first: Array, second: Array) -> None:
         first[i], second[i] = p[i] - y[i], p[i] + y[i]
 
 
+def copy_to_arrays(y: Array, p: Array, first: Array, second: Array) -> None:
+    first[:], second[:] = y, p
+
+
 @numba.njit(fastmath=True)
 def stream_to_sum(y: Array, p: Array) -> float:
     total = 0.0
@@ -46,7 +50,8 @@ def median_seconds(calls: list[Callable[[], Any]], repeats: int) -> Array:
 
 
 def report(name: str, rivals: list[Callable[..., Any]], y: Array, p: Array, repeats: int) -> None:
-    ours, numpy, stream = median_seconds([partial(f, y, p) for f in rivals], repeats)
+    ours, numpy, *streams = median_seconds([partial(f, y, p) for f in rivals], repeats)
+    stream = min(streams)
     tracemalloc.start()
     rivals[0](y, p)
     bytes_per_row = tracemalloc.get_traced_memory()[1] / len(y)
@@ -66,7 +71,8 @@ def main() -> None:
     logs = rng.normal(size=args.rows)
     forecast_logs = logs + rng.normal(scale=0.2, size=args.rows)
     first, second = np.empty((2, args.rows), np.float32)
-    stream = partial(stream_to_arrays, first=first, second=second)
+    # Which is the faster way to stream depends on the processor.
+    streams = [partial(f, first=first, second=second) for f in (stream_to_arrays, copy_to_arrays)]
     print(
         "| Call | Predictions | ms | Times as fast as NumPy | Time / bare loop | New bytes a row |"
     )
@@ -77,7 +83,7 @@ def main() -> None:
             y, p = to_labels(logs).astype(np.float32), to_labels(forecast_logs).astype(dtype)
             rival = NumPyObjective(target)
             rival.check_agrees(y, p)
-            rivals: list[Any] = [SMAPEObjective(target), rival, stream]
+            rivals: list[Any] = [SMAPEObjective(target), rival, *streams]
             report(f"objective, {target}", rivals, y, p, args.repeats)
         y, p = np.exp(logs).astype(dtype), np.exp(forecast_logs).astype(dtype)
         report("smape", [smape, numpy_smape, stream_to_sum], y, p, args.repeats)
