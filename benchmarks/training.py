@@ -32,11 +32,9 @@ METHODS = {
 
 
 class Run(NamedTuple):
-    plain_seconds: Array  # of each round
-    scored_seconds: Array
-    objective_seconds: float  # the median call
-    metric_seconds: float
-    curve: list[float]  # validation SMAPE after each scored round
+    seconds: Array  # from the start to the end of each round
+    our_seconds: float  # in the objective and the metric
+    curve: list[float]  # validation SMAPE after each round, if scored
     peak_bytes: int
 
 
@@ -69,8 +67,8 @@ def make_data(rows: int, target: str, seed: int) -> tuple[Array, Array]:
     return X, {"level": levels, "ratio": np.expm1(logs), "log": logs}[target]
 
 
-def train(booster: str, rows: int, threads: int, method: str, rounds: int, scored: int) -> Run:
-    """Train `rounds` without an eval metric, then a new model for `scored` rounds with it."""
+def train(booster: str, rows: int, threads: int, method: str, rounds: int) -> list[Run]:
+    """Train one model without an eval metric, then one with it."""
     library = import_module(booster)
     loss, target = METHODS[method]
     options: dict[str, Any] = {"target": target}
@@ -92,9 +90,10 @@ def train(booster: str, rows: int, threads: int, method: str, rounds: int, score
         params |= {"disable_default_eval_metric": True}
         data = library.QuantileDMatrix(*training, nthread=threads)
         valid = library.QuantileDMatrix(*validation, ref=data, nthread=threads)
-    curve: list[float] = []
 
-    def time_rounds(count: int, metric: bool) -> Array:
+    def run(count: int, metric: bool) -> Run:
+        objective.seconds, scorer.seconds = [], []
+        curve: list[float] = []
         if booster == "lightgbm":
             model = library.Booster(params, data)
             if metric:
@@ -112,11 +111,11 @@ def train(booster: str, rows: int, threads: int, method: str, rounds: int, score
                     report = model.eval_set([(valid, "valid")], number, scorer)
                     curve.append(float(report.rpartition(":")[2]))
             moments.append(time.perf_counter())
-        return np.diff(moments)
+        ours = sum(objective.seconds + scorer.seconds)
+        return Run(np.array(moments[1:]) - moments[0], ours, curve, peak_bytes())
 
-    plain, with_metric = time_rounds(rounds, False), time_rounds(scored, True)
-    ours = [float(np.median(watch.seconds or [0])) for watch in (objective, scorer)]
-    return Run(plain, with_metric, ours[0], ours[1], curve, peak_bytes())
+    run(1, metric=True)  # loads the kernels, which `first_call` times
+    return [run(rounds, metric) for metric in (False, True)]
 
 
 def first_call() -> float:
@@ -130,14 +129,13 @@ def seconds_to_reach(run: Run, goal: float) -> str:
     reached = np.flatnonzero(np.array(run.curve) <= goal)
     if len(reached) == 0:
         return f"not reached ({min(run.curve):.2f})"
-    return f"{np.median(run.scored_seconds) * (reached[0] + 1):.1f}"
+    return f"{run.seconds[reached[0]]:.1f}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--rounds", type=int, default=25, help="with the eval metric")
-    parser.add_argument("--plain-rounds", type=int, default=7, help="without it")
+    parser.add_argument("--rounds", type=int, default=100)
     parser.add_argument("--boosters", nargs="+", default=list(BUILT_IN), choices=BUILT_IN)
     parser.add_argument("--methods", nargs="+", default=list(METHODS), choices=METHODS)
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
@@ -149,21 +147,20 @@ def main() -> None:
     print("|---|--:|---|" + "--:|" * 7)
     for booster, threads in itertools.product(args.boosters, args.threads):
         runs = {
-            method: in_new_process(
-                train, booster, args.rows, threads, method, args.plain_rounds, args.rounds
-            )
+            method: in_new_process(train, booster, args.rows, threads, method, args.rounds)
             for method in METHODS
             if method in (*args.methods, "MAE")
         }
-        for method, run in runs.items():
-            bare, full = np.median(run.plain_seconds), np.median(run.scored_seconds)
-            share = (run.objective_seconds + run.metric_seconds) / full
+        goal = min(runs["MAE"][1].curve)
+        for method, (plain, scored) in runs.items():
+            bare, full = plain.seconds[-1], scored.seconds[-1]
+            to_ms = 1e3 / args.rounds
             print(
                 f"| {booster} {import_module(booster).__version__} | {threads} | {method} "
-                f"| {bare * 1e3:.0f} | {run.objective_seconds * 1e3:.1f} "
-                f"| {100 * run.objective_seconds / bare:.1f} | {full * 1e3:.0f} "
-                f"| {100 * share:.1f} | {seconds_to_reach(run, min(runs['MAE'].curve))} "
-                f"| {run.peak_bytes / 1e6:.0f} |",
+                f"| {bare * to_ms:.0f} | {plain.our_seconds * to_ms:.1f} "
+                f"| {100 * plain.our_seconds / bare:.1f} | {full * to_ms:.0f} "
+                f"| {100 * scored.our_seconds / full:.1f} | {seconds_to_reach(scored, goal)} "
+                f"| {scored.peak_bytes / 1e6:.0f} |",
                 flush=True,
             )
 

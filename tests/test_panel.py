@@ -102,7 +102,8 @@ def test_a_small_integer_type_is_widened_for_the_future():
 
 def test_weekly_series_keep_their_own_weekdays():
     frame = pd.concat([frame_of(days("2024-01-01", "7D")), frame_of(days("2024-01-04", "7D"), "b")])
-    assert quick_forecaster(horizon=1).fit(frame).predict()["ds"].dt.weekday.tolist() == [0, 3]
+    dates = quick_forecaster(horizon=1).fit(frame).predict()["ds"]
+    assert dates.dt.day_name().tolist() == ["Monday", "Thursday"]
 
 
 def test_gaps_and_missing_values_are_missing():
