@@ -121,8 +121,8 @@ def _level_terms(
 ) -> tuple[f32, f32, f32]:
     """Return u, the miss and the pull of a row of levels or ratios."""
     inverse_size = f32(1) / max(abs(y) + abs(p), f32(1e-37))
-    pull = max(f32(2) * abs(y) * inverse_size, f32(FAR_MISS_PULL))
-    pull *= f32(WRONG_SIGN_PULL) if y * p < 0 else f32(1)
+    pull = max(abs(y) * inverse_size, f32(FAR_MISS_PULL / 2))
+    pull *= f32(2 * WRONG_SIGN_PULL) if y * p < 0 else f32(2)
     leverage = min(unit * inverse_size, max_leverage)
     u = error * inverse_size
     return u, abs(u), f32(0) if y == 0 else pull * leverage * min(leverage, knee)
@@ -157,7 +157,9 @@ def training_step(
     all that the boosters keep.
     """
     delta, typical_miss, damping, unit, knee, max_leverage, min_pull, scale, floor = settings
-    valid = True
+    # As integers, the bits of NaN and of negatives are larger than those of any finite size.
+    # One integer maximum thus does every check, in a quarter of the instructions.
+    largest_bits = np.uint32(0)
     length = _BLOCK if p.itemsize + y.itemsize > 8 else len(y) + 1
     for block in range(0, len(y), length):
         # Unsigned indices spare the check for negative ones, which would stop vectorising.
@@ -181,18 +183,15 @@ def training_step(
                 # is. This one stops ratios that forecast a steep fall from taking all splits.
                 pull *= f32(1) + f32(shift) * abs(forecast)
                 signed_size = error
-            root = math.sqrt(u * u + delta * delta)
-            reach = max(miss, typical_miss)
-            shared = scale * pull / (root * reach)  # one division serves both outputs
-            g = shared * reach * signed_size
-            h = max(shared * root * damping, floor)
+            g = scale * pull * signed_size / math.sqrt(u * u + delta * delta)
+            h = max(scale * damping * pull / max(miss, typical_miss), floor)
             if weight is not None:
                 w = f32(weight[i])
-                valid &= bool(w >= 0)
+                largest_bits = max(largest_bits, f32(w + f32(0)).view(np.uint32))  # -0 + 0 is 0
                 g, h = g * w, h * w
-            valid &= bool(abs(error) + abs(g) + h < f32(LARGEST_ERROR))
+            largest_bits = max(largest_bits, f32(abs(error) + abs(g) + h).view(np.uint32))
             gradient[i], curvature[i] = g, h
-    return valid
+    return bool(largest_bits < f32(LARGEST_ERROR).view(np.uint32))
 
 
 @formula
