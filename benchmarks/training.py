@@ -4,8 +4,9 @@ import argparse
 import itertools
 import time
 from collections.abc import Callable
+from functools import cache
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy_objective import NumPyObjective
@@ -29,13 +30,6 @@ METHODS = {
     "log": ("ours", "log"),
     "level": ("ours", "level"),
 }
-
-
-class Run(NamedTuple):
-    seconds: Array  # from the start to the end of each round
-    our_seconds: float  # in the objective and the metric
-    curve: list[float]  # validation SMAPE after each round, if scored
-    peak_bytes: int
 
 
 class Stopwatch:
@@ -67,55 +61,92 @@ def make_data(rows: int, target: str, seed: int) -> tuple[Array, Array]:
     return X, {"level": levels, "ratio": np.expm1(logs), "log": logs}[target]
 
 
-def train(booster: str, rows: int, threads: int, method: str, rounds: int) -> list[Run]:
-    """Train one model without an eval metric, then one with it."""
+@cache
+def datasets(booster: str, rows: int, target: str) -> tuple[Any, Any]:
     library = import_module(booster)
-    loss, target = METHODS[method]
-    options: dict[str, Any] = {"target": target}
-    objective = Stopwatch({"NumPy": NumPyObjective}.get(loss, SMAPEObjective)(**options))
-    custom = None if loss in BUILT_IN[booster] else objective
     training, validation = make_data(rows, target, seed=0), make_data(rows // 5, target, seed=1)
-    params: dict[str, Any] = {"learning_rate": LEARNING_RATE, "nthread": threads}
     if booster == "lightgbm":
-        scorer = Stopwatch(LightGBMMetric(**options))
-        params |= {
-            "objective": BUILT_IN[booster].get(loss, "none"),
-            "metric": "None",
-            "verbose": -1,
-        }
-        data = library.Dataset(*training, params={"verbose": -1})
-    else:
-        scorer = Stopwatch(XGBoostMetric(**options), "smape")
-        params |= {"objective": BUILT_IN[booster].get(loss, "reg:squarederror")}
-        params |= {"disable_default_eval_metric": True}
-        data = library.QuantileDMatrix(*training, nthread=threads)
-        valid = library.QuantileDMatrix(*validation, ref=data, nthread=threads)
+        data = library.Dataset(*training, params={"verbose": -1}).construct()
+        return data, data.create_valid(*validation, params={"verbose": -1})
+    data = library.QuantileDMatrix(*training)
+    return data, library.QuantileDMatrix(*validation, ref=data)
 
-    def run(count: int, metric: bool) -> Run:
-        objective.seconds, scorer.seconds = [], []
-        curve: list[float] = []
-        if booster == "lightgbm":
-            model = library.Booster(params, data)
-            if metric:
-                model.add_valid(data.create_valid(*validation), "valid")
+
+class Training:
+    """One model, grown a timed round at a time."""
+
+    def __init__(self, booster: str, rows: int, threads: int, method: str, scored: bool) -> None:
+        loss, target = METHODS[method]
+        options: dict[str, Any] = {"target": target}
+        self.is_lightgbm, self.scored = booster == "lightgbm", scored
+        self.data, self.valid = datasets(booster, rows, target)
+        self.objective = Stopwatch({"NumPy": NumPyObjective}.get(loss, SMAPEObjective)(**options))
+        self.custom = None if loss in BUILT_IN[booster] else self.objective
+        self.seconds: list[float] = []
+        self.curve: list[float] = []  # validation SMAPE after each round
+        params: dict[str, Any] = {"learning_rate": LEARNING_RATE, "nthread": threads}
+        if self.is_lightgbm:
+            self.metric = Stopwatch(LightGBMMetric(**options))
+            params |= {"objective": BUILT_IN[booster].get(loss, "none")}
+            params |= {"metric": "None", "verbose": -1}
+            self.model = import_module(booster).Booster(params, self.data)
+            if scored:
+                self.model.add_valid(self.valid, "valid")
         else:
-            model = library.Booster(params, [data, valid])
-        moments = [time.perf_counter()]
-        for number in range(count):
-            if booster == "lightgbm":
-                model.update(fobj=custom)
-                curve.extend(result[2] for result in model.eval_valid(scorer))
-            else:
-                model.update(data, number, custom)
-                if metric:
-                    report = model.eval_set([(valid, "valid")], number, scorer)
-                    curve.append(float(report.rpartition(":")[2]))
-            moments.append(time.perf_counter())
-        ours = sum(objective.seconds + scorer.seconds)
-        return Run(np.array(moments[1:]) - moments[0], ours, curve, peak_bytes())
+            self.metric = Stopwatch(XGBoostMetric(**options), "smape")
+            params |= {"objective": BUILT_IN[booster].get(loss, "reg:squarederror")}
+            params |= {"disable_default_eval_metric": True}
+            self.model = import_module(booster).Booster(params, [self.data, self.valid])
 
-    run(1, metric=True)  # loads the kernels, which `first_call` times
-    return [run(rounds, metric) for metric in (False, True)]
+    def one_round(self) -> None:
+        number, start = len(self.seconds), time.perf_counter()
+        if self.is_lightgbm:
+            self.model.update(fobj=self.custom)
+            self.curve.extend(result[2] for result in self.model.eval_valid(self.metric))
+        else:
+            self.model.update(self.data, number, self.custom)
+            if self.scored:
+                report = self.model.eval_set([(self.valid, "valid")], number, self.metric)
+                self.curve.append(float(report.rpartition(":")[2]))
+        self.seconds.append(time.perf_counter() - start)
+
+    def costs(self) -> tuple[float, float]:
+        """Return the mean ms of a round, and the percentage spent in the callbacks."""
+        ours = sum(self.objective.seconds + self.metric.seconds)
+        return 1e3 * float(np.mean(self.seconds)), 100 * ours / sum(self.seconds)
+
+    def seconds_to_reach(self, goal: float) -> str:
+        reached = np.flatnonzero(np.array(self.curve) <= goal)
+        if len(reached) == 0:
+            return f"no ({min(self.curve):.2f} against {goal:.2f})"
+        return f"{sum(self.seconds[: reached[0] + 1]):.1f}"
+
+
+def race(booster: str, rows: int, threads: int, rounds: int) -> dict[str, str]:
+    """Return each method's cells. Rounds alternate, so that a busy moment slows all alike."""
+    for method in METHODS:
+        Training(booster, rows, threads, method, True).one_round()  # loads the kernels
+    plain, scored = (
+        {method: Training(booster, rows, threads, method, metric) for method in METHODS}
+        for metric in (False, True)
+    )
+    for _, training in itertools.product(range(rounds), [*plain.values(), *scored.values()]):
+        training.one_round()
+    cells = {}
+    for method in METHODS:
+        (bare, bare_share), (full, full_share) = plain[method].costs(), scored[method].costs()
+        cells[method] = (
+            f"{bare:.0f} | {bare * bare_share / 100:.1f} | {bare_share:.1f} | {full:.0f} "
+            f"| {full_share:.1f} | {scored[method].seconds_to_reach(min(scored['MAE'].curve))}"
+        )
+    return cells
+
+
+def peak_megabytes(booster: str, rows: int, threads: int, method: str) -> float:
+    training = Training(booster, rows, threads, method, True)
+    for _ in range(3):
+        training.one_round()
+    return peak_bytes() / 1e6
 
 
 def first_call() -> float:
@@ -125,44 +156,30 @@ def first_call() -> float:
     return time.perf_counter() - start
 
 
-def seconds_to_reach(run: Run, goal: float) -> str:
-    reached = np.flatnonzero(np.array(run.curve) <= goal)
-    if len(reached) == 0:
-        return f"not reached ({min(run.curve):.2f})"
-    return f"{run.seconds[reached[0]]:.1f}"
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--rounds", type=int, default=100)
     parser.add_argument("--boosters", nargs="+", default=list(BUILT_IN), choices=BUILT_IN)
-    parser.add_argument("--methods", nargs="+", default=list(METHODS), choices=METHODS)
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
     args = parser.parse_args()
     in_new_process(first_call)
     print(f"First objective call with a warm cache: {in_new_process(first_call):.2f} s\n")
-    print("| Booster | Threads | Objective | ms a round | Ours, ms | Ours, % ", end="")
-    print("| With metric: ms | Ours, % | s to the recipe's best | Peak MB |")
+    print("| Booster | Threads | Objective | Round, ms | Ours, ms | Ours, % ", end="")
+    print("| With metric, ms | Ours, % | To the recipe's best, s | Peak, MB |")
     print("|---|--:|---|" + "--:|" * 7)
-    for booster, threads in itertools.product(args.boosters, args.threads):
-        runs = {
-            method: in_new_process(train, booster, args.rows, threads, method, args.rounds)
+    for booster in args.boosters:
+        name = f"{booster} {import_module(booster).__version__}"
+        peaks = {
+            method: in_new_process(peak_megabytes, booster, args.rows, max(args.threads), method)
             for method in METHODS
-            if method in (*args.methods, "MAE")
         }
-        goal = min(runs["MAE"][1].curve)
-        for method, (plain, scored) in runs.items():
-            bare, full = plain.seconds[-1], scored.seconds[-1]
-            to_ms = 1e3 / args.rounds
-            print(
-                f"| {booster} {import_module(booster).__version__} | {threads} | {method} "
-                f"| {bare * to_ms:.0f} | {plain.our_seconds * to_ms:.1f} "
-                f"| {100 * plain.our_seconds / bare:.1f} | {full * to_ms:.0f} "
-                f"| {100 * scored.our_seconds / full:.1f} | {seconds_to_reach(scored, goal)} "
-                f"| {scored.peak_bytes / 1e6:.0f} |",
-                flush=True,
-            )
+        for threads in args.threads:
+            cells = in_new_process(race, booster, args.rows, threads, args.rounds)
+            for method, peak in peaks.items():
+                print(
+                    f"| {name} | {threads} | {method} | {cells[method]} | {peak:.0f} |", flush=True
+                )
 
 
 if __name__ == "__main__":
