@@ -8,9 +8,9 @@ import numpy as np
 
 from ._validation import Array
 
-# From about here, malloc returns freed memory to the system, and the page faults of getting
-# it back cost two thirds as much as the kernel.
-_MIN_VALUES = 4_000_000
+# Malloc may return blocks this large to the system, and the page faults of getting them back
+# can cost more than the kernel.
+_MIN_VALUES = 250_000
 
 
 class OutputPool:
