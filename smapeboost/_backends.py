@@ -9,7 +9,6 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from importlib.util import find_spec
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -17,7 +16,7 @@ from joblib import effective_n_jobs
 from sklearn.base import clone
 
 from ._columns import Columns
-from ._optional import require
+from ._optional import is_installed, require
 from ._validation import Array, positive_integer
 from .objective import SMAPEObjective
 
@@ -223,7 +222,7 @@ def backend_for(estimator: Any) -> Backend | None:
 
 def installed_library() -> str:
     for library in BACKENDS:
-        if find_spec(library):
+        if is_installed(library):
             return library
     raise ImportError(
         "No booster is installed: run `pip install lightgbm` or `pip install xgboost`"
