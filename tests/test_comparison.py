@@ -61,7 +61,7 @@ def test_figures_agree_with_the_metrics_and_the_forecaster():
     assert result.by_step["ratio_mae"][1] == pytest.approx(smape(y[1::4], p[1::4]))
 
 
-@settings(max_examples=8)
+@settings(max_examples=12)
 @given(
     st.lists(st.sampled_from([0.0, -4.0, 1.0, 1e6, np.nan]), min_size=5, max_size=5),
     st.sampled_from(["direct", "chain"]),
