@@ -111,9 +111,9 @@ class Training:
         self.seconds.append(time.perf_counter() - start)
 
     def costs(self) -> tuple[float, float]:
-        """Return the mean ms of a round, and the percentage spent in the callbacks."""
+        """Return the mean ms of a round, and of the callbacks within it."""
         ours = sum(self.objective.seconds + self.metric.seconds)
-        return 1e3 * float(np.mean(self.seconds)), 100 * ours / sum(self.seconds)
+        return 1e3 * float(np.mean(self.seconds)), 1e3 * ours / len(self.seconds)
 
     def seconds_to_reach(self, goal: float) -> str:
         reached = np.flatnonzero(np.array(self.curve) <= goal)
@@ -132,12 +132,12 @@ def race(booster: str, rows: int, threads: int, rounds: int) -> dict[str, str]:
     )
     for _, training in itertools.product(range(rounds), [*plain.values(), *scored.values()]):
         training.one_round()
-    cells = {}
+    cells, goal = {}, min(scored["MAE"].curve)
     for method in METHODS:
-        (bare, bare_share), (full, full_share) = plain[method].costs(), scored[method].costs()
+        (bare, bare_ours), (full, full_ours) = plain[method].costs(), scored[method].costs()
         cells[method] = (
-            f"{bare:.0f} | {bare * bare_share / 100:.1f} | {bare_share:.1f} | {full:.0f} "
-            f"| {full_share:.1f} | {scored[method].seconds_to_reach(min(scored['MAE'].curve))}"
+            f"{bare:.0f} | {bare_ours:.1f} | {100 * bare_ours / bare:.1f} | {full:.0f} "
+            f"| {100 * full_ours / full:.1f} | {scored[method].seconds_to_reach(goal)}"
         )
     return cells
 
