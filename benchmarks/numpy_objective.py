@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from smapeboost import SMAPEObjective
-from smapeboost._calibration import SAMPLE_SIZE, calibrate
-from smapeboost._kernels import FAR_MISS_PULL, WRONG_SIGN_PULL, sample_rows
-from smapeboost._scoring import shift_of
-from smapeboost._validation import Array
+from smapeboost._loss.calibration import SAMPLE_SIZE, calibrate
+from smapeboost._loss.kernels import FAR_MISS_PULL, WRONG_SIGN_PULL, sample_rows
+from smapeboost._loss.scoring import shift_of
+from smapeboost._support.checks import Array
 
 
 @dataclass(frozen=True)

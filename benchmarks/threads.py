@@ -17,7 +17,7 @@ import xgboost
 from training import Stopwatch, make_data
 
 from smapeboost import SMAPEObjective
-from smapeboost._kernels import training_step
+from smapeboost._loss.kernels import training_step
 
 
 def threaded(threads: int) -> Any:

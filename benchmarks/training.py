@@ -13,7 +13,7 @@ from numpy_objective import NumPyObjective
 from processes import in_new_process, peak_bytes
 
 from smapeboost import LightGBMMetric, SMAPEObjective, XGBoostMetric
-from smapeboost._validation import Array
+from smapeboost._support.checks import Array
 
 FEATURES = 20
 LEARNING_RATE = 0.3

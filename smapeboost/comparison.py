@@ -7,15 +7,15 @@ import numpy as np
 from sklearn.base import clone
 from tqdm.auto import tqdm
 
-from ._backends import BACKENDS, backend_for
-from ._conflicts import refuse_conflicts
-from ._frames import build_frame
-from ._history import History, Rows
-from ._methods import BASELINE, LEARNED, METHODS, NAIVE, Trainer
-from ._naive import naive_forecast, seasonal_naive_error
-from ._panel import read_panel
-from ._strategy import Plan, Tables, default_booster
-from ._validation import Array, positive_integer, require_option
+from ._backtest.methods import BASELINE, LEARNED, METHODS, NAIVE, Trainer
+from ._backtest.naive import naive_forecast, seasonal_naive_error
+from ._estimators.backends import BACKENDS, backend_for
+from ._estimators.conflicts import refuse_conflicts
+from ._forecasting.strategies import Plan, Tables, default_booster
+from ._panel.history import History, Rows
+from ._panel.keys import build_frame
+from ._panel.reading import read_panel
+from ._support.checks import Array, positive_integer, require_option
 from .forecaster import complete_regressor
 from .report import Backtest, Comparison
 

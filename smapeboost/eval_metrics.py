@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ._boosters import gather, lightgbm_fit, unpack, xgboost_workers
-from ._scoring import delta_of, mean_score, shift_of
-from ._validation import as_pairs
+from ._boosters.callbacks import gather, lightgbm_fit, unpack, xgboost_workers
+from ._loss.scoring import delta_of, mean_score, shift_of
+from ._support.checks import as_pairs
 
 
 @dataclass(frozen=True)

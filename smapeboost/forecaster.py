@@ -10,12 +10,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from . import _archive
-from ._backends import with_loss
-from ._frames import Keys, build_frame
-from ._panel import Panel, read_panel
-from ._strategy import DEFAULT_MAX_ROWS, Plan, Tables, default_booster
-from ._validation import Array
+from ._estimators import archive
+from ._estimators.backends import with_loss
+from ._forecasting.strategies import DEFAULT_MAX_ROWS, Plan, Tables, default_booster
+from ._panel.keys import Keys, build_frame
+from ._panel.reading import Panel, read_panel
+from ._support.checks import Array
 from .ratio import RatioTargetRegressor
 from .regressor import SMAPERegressor
 
@@ -117,7 +117,7 @@ class PanelForecaster(BaseEstimator):
         }
         return build_frame(forecasts.library, keys, {"forecast": forecasts.values.copy()})
 
-    def save(self, path: _archive.PathLike) -> None:
+    def save(self, path: archive.PathLike) -> None:
         """Write the model and its forecasts atomically to one file that holds no pickle."""
         check_is_fitted(self)
         forecasts = self._forecasts
@@ -126,30 +126,30 @@ class PanelForecaster(BaseEstimator):
         if self.regressor_ is not None:
             model, files = self.regressor_._to_archive()
         state = {
-            "forecaster": _archive.to_json(self),
-            "plan": _archive.to_json(asdict(self._plan)),
+            "forecaster": archive.to_json(self),
+            "plan": archive.to_json(asdict(self._plan)),
             "model": model,
             "library": forecasts.library,
-            "ids": _archive.to_json(asdict(forecasts.ids)),
-            "times": _archive.to_json(asdict(forecasts.times)),
+            "ids": archive.to_json(asdict(forecasts.ids)),
+            "times": archive.to_json(asdict(forecasts.times)),
         }
         files["time_index.i8"] = forecasts.time_index.astype("<i8").tobytes()
         files["forecasts.f8"] = forecasts.values.astype("<f8").tobytes()
-        _archive.write(path, type(self).__name__, state, files)
+        archive.write(path, type(self).__name__, state, files)
 
     @classmethod
-    def load(cls, path: _archive.PathLike) -> Self:
+    def load(cls, path: archive.PathLike) -> Self:
         """Read a file that `save` wrote, in this release or an earlier one."""
-        state, files = _archive.read(path, cls.__name__)
-        forecaster = _archive.from_json(state["forecaster"])
-        forecaster._plan = Plan(**_archive.from_json(state["plan"]))
+        state, files = archive.read(path, cls.__name__)
+        forecaster = archive.from_json(state["forecaster"])
+        forecaster._plan = Plan(**archive.from_json(state["plan"]))
         forecaster.regressor_ = state["model"] and SMAPERegressor._from_archive(
             state["model"], files
         )
         forecaster._forecasts = _Forecasts(
             state["library"],
-            Keys(**_archive.from_json(state["ids"])),
-            Keys(**_archive.from_json(state["times"])),
+            Keys(**archive.from_json(state["ids"])),
+            Keys(**archive.from_json(state["times"])),
             np.frombuffer(files["time_index.i8"], "<i8"),
             np.frombuffer(files["forecasts.f8"], "<f8"),
         )

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._averaging import Rows, as_labels, plain_mean
-from ._kernels import exact_derivatives, row_scores
-from ._scoring import delta_of, mean_score
-from ._validation import (
+from ._loss.kernels import exact_derivatives, row_scores
+from ._loss.scoring import delta_of, mean_score
+from ._support.averaging import Rows, as_labels, plain_mean
+from ._support.checks import (
     Array,
     as_finite_column,
     as_pairs,

@@ -7,13 +7,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ._boosters import gather, lightgbm_fit, unpack, xgboost_workers
-from ._calibration import SAMPLE_SIZE, calibrate
-from ._kernels import LARGEST_ERROR, sample_rows, training_step
-from ._outputs import OutputPool
-from ._scoring import delta_of, shift_of
-from ._shards import shard_free
-from ._validation import Array, largest_weight, require_finite, require_weights
+from ._boosters.callbacks import gather, lightgbm_fit, unpack, xgboost_workers
+from ._loss.calibration import SAMPLE_SIZE, calibrate
+from ._loss.kernels import LARGEST_ERROR, sample_rows, training_step
+from ._loss.outputs import OutputPool
+from ._loss.scoring import delta_of, shift_of
+from ._loss.shards import shard_free
+from ._support.checks import Array, largest_weight, require_finite, require_weights
 
 
 @dataclass(frozen=True)

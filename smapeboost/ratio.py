@@ -8,11 +8,11 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
-from ._anchor import Anchor
-from ._backends import Backend, Task, backend_for
-from ._base import AnchoredRegressor, Data, Job, Watched
-from ._conflicts import refuse_conflicts
-from ._validation import Array, is_real, non_negative, require_option
+from ._estimators.anchor import Anchor
+from ._estimators.backends import Backend, Task, backend_for
+from ._estimators.base import AnchoredRegressor, Data, Job, Watched
+from ._estimators.conflicts import refuse_conflicts
+from ._support.checks import Array, is_real, non_negative, require_option
 
 
 class RatioTargetRegressor(AnchoredRegressor):

@@ -4,14 +4,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ._anchor import Anchor
-from ._averaging import weighted_quantile
-from ._backends import Backend, Task, backend_for
-from ._base import AnchoredRegressor, Data, Job, Watched
-from ._conflicts import has_monotone_constraints, refuse_conflicts
-from ._lattice import find_unit, round_to_unit
-from ._signs import as_probabilities, combine, learnable_signs, savings
-from ._validation import Array, require_option
+from ._estimators.anchor import Anchor
+from ._estimators.backends import Backend, Task, backend_for
+from ._estimators.base import AnchoredRegressor, Data, Job, Watched
+from ._estimators.conflicts import has_monotone_constraints, refuse_conflicts
+from ._estimators.lattice import find_unit, round_to_unit
+from ._estimators.signs import as_probabilities, combine, learnable_signs, savings
+from ._support.averaging import weighted_quantile
+from ._support.checks import Array, require_option
 from .objective import SMAPEObjective
 
 _NAMES = {-1: "negative", 1: "positive"}

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from ._kernels import row_scores
-from ._methods import BASELINE
-from ._validation import Array
+from ._backtest.methods import BASELINE
+from ._backtest.plots import plot_comparison
+from ._loss.kernels import row_scores
+from ._support.checks import Array
 from .metrics import mae, wape
-from .plots import plot_comparison
 
 _RESAMPLES = 2000
 _MIN_SERIES = 5  # a bootstrap over fewer says nothing

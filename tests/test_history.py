@@ -1,7 +1,7 @@
 import numpy as np
 from helpers import seasonal_panel
 
-from smapeboost._panel import read_panel
+from smapeboost._panel.reading import read_panel
 
 
 def test_sampled_rows_are_capped_recent_distinct_and_inside_the_history():

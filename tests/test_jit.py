@@ -9,14 +9,15 @@ from helpers import run_python
 from numba.core.dispatcher import Dispatcher
 
 import smapeboost
-from smapeboost import SMAPEObjective, _kernels
+from smapeboost import SMAPEObjective
+from smapeboost._loss import kernels as _kernels
 
 
 def test_import_compiles_nothing_and_loads_no_booster():
     code = """
 import sys, smapeboost
 print([name for name in ("xgboost", "lightgbm", "sklearn", "pandas") if name in sys.modules])
-print([k for k, v in vars(smapeboost._kernels).items() if getattr(v, "signatures", None)])
+print([k for k, v in vars(smapeboost._loss.kernels).items() if getattr(v, "signatures", None)])
 """
     assert run_python(code).split() == ["[]", "[]"]
 
@@ -25,7 +26,7 @@ def test_a_second_process_loads_from_the_cache(tmp_path):
     code = """
 import smapeboost
 smapeboost.smape([1.0], [3.0])
-print(sum(smapeboost._kernels.score_sums.stats.cache_hits.values()))
+print(sum(smapeboost._loss.kernels.score_sums.stats.cache_hits.values()))
 """
     assert [run_python(code, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2)] == ["0\n", "1\n"]
 
@@ -38,7 +39,7 @@ def test_works_where_nothing_is_writable(tmp_path):
     blocker = package / "__pycache__"
     blocker.touch()
     blocked = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocker / "x"))
-    code = "import smapeboost as s; print(s.smape([1.], [3.]), s._kernels.score_sums.stats[0])"
+    code = "import smapeboost as s; print(s.smape([1.], [3.]), s._loss.kernels.score_sums.stats[0])"
     assert run_python(code, cwd=tmp_path, **blocked) == "100.0 None\n"
 
 

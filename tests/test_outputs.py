@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 
 from smapeboost import SMAPEObjective
-from smapeboost._outputs import OutputPool
+from smapeboost._loss.outputs import OutputPool
 
 SHAPE = (2_000_000, 2)
 

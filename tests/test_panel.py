@@ -10,7 +10,7 @@ import pytest
 from helpers import quick_forecaster
 
 from smapeboost import PanelForecaster
-from smapeboost._panel import read_panel
+from smapeboost._panel.reading import read_panel
 
 
 def frame_of(times, ids=("a",)):

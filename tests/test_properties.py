@@ -17,9 +17,9 @@ from smapeboost import (
     smape_derivatives,
     smoothed_smape,
 )
-from smapeboost._calibration import Step
-from smapeboost._kernels import training_step
-from smapeboost._scoring import shift_of
+from smapeboost._loss.calibration import Step
+from smapeboost._loss.kernels import training_step
+from smapeboost._loss.scoring import shift_of
 
 any_float = st.floats(allow_nan=False, allow_infinity=False)
 size = st.floats(1e-3, 1e6)

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ._methods import BASELINE
-from ._optional import require
-from ._validation import Array
+from .._support.checks import Array
+from .._support.optional import require
+from .methods import BASELINE
 
 COLOURS = {"better": "#0072b2", "worse": "#d55e00"}
 _NEUTRAL = "#666666"

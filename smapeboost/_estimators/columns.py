@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_array
 
-from ._validation import Array, as_numbers, is_real
+from .._support.checks import Array, as_numbers, is_real
 
 
 def as_table(X: Any) -> Any:

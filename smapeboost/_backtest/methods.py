@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ._backends import with_loss
-from ._base import Data
-from ._features import ANCHOR, in_own_units
-from ._strategy import Tables
-from ._validation import Array
-from .metrics import smape
-from .objective import SMAPEObjective
-from .ratio import RatioTargetRegressor
-from .regressor import SMAPERegressor
+from .._estimators.backends import with_loss
+from .._estimators.base import Data
+from .._forecasting.features import ANCHOR, in_own_units
+from .._forecasting.strategies import Tables
+from .._support.checks import Array
+from ..metrics import smape
+from ..objective import SMAPEObjective
+from ..ratio import RatioTargetRegressor
+from ..regressor import SMAPERegressor
 
 BASELINE = "ratio_mae"
 NAIVE = ("last_value", "seasonal_naive", "zeros")

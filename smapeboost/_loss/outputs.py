@@ -6,7 +6,7 @@ from collections import deque
 
 import numpy as np
 
-from ._validation import Array
+from .._support.checks import Array
 
 # Malloc may return blocks this large to the system, and the page faults of getting them back
 # can cost more than the kernel.

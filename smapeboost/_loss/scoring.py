@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from ._kernels import score_sums
-from ._validation import Array, largest_weight, non_negative, require_finite, require_option
+from .._support.checks import Array, largest_weight, non_negative, require_finite, require_option
+from .kernels import score_sums
 
 _SHIFTS = {"level": 0.0, "ratio": 1.0, "log": None}
 

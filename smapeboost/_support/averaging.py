@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._validation import Array, as_pairs, as_weights, require_finite, require_length
+from .checks import Array, as_pairs, as_weights, require_finite, require_length
 
 
 def as_labels(groups: ArrayLike, name: str, rows: int) -> tuple[Array, Array]:

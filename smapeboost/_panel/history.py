@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._validation import Array
+from .._support.checks import Array
 
 
 class Rows(NamedTuple):

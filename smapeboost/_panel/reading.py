@@ -8,11 +8,11 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
-from ._calendar import Clock, clocks, find_step
-from ._columns import numeric_values
-from ._frames import Keys, distinct
-from ._history import History
-from ._validation import Array
+from .._estimators.columns import numeric_values
+from .._support.checks import Array
+from .calendar import Clock, clocks, find_step
+from .history import History
+from .keys import Keys, distinct
 
 # Raises an error that shows this row of the frame.
 RefuseRow = Callable[[int, str], NoReturn]

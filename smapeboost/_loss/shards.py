@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ._calibration import RESCALE, Step
-from ._validation import Array
+from .._support.checks import Array
+from .calibration import RESCALE, Step
 
 # Distributed LightGBM never counts a leaf's rows: it goes by the share of curvature, so large
 # levels look like too few rows to split. Weighting by a power of the forecast evens that out

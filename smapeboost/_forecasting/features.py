@@ -9,9 +9,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ._history import History, Rows
-from ._smoothers import holt, known_median, linear_fit, seasonal_indices, tail_mean
-from ._validation import Array
+from .._panel.history import History, Rows
+from .._support.checks import Array
+from .smoothers import holt, known_median, linear_fit, seasonal_indices, tail_mean
 
 ANCHOR = "anchor"
 _ALPHAS = np.array([0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.85, 1.0])

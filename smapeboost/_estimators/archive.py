@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from ._backends import BACKENDS, as_seed, backend_for
-from ._optional import require
+from .._support.optional import require
+from .backends import BACKENDS, as_seed, backend_for
 
 FORMAT_VERSION = 1
 _MANIFEST = "manifest.json"

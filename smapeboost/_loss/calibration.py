@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._averaging import weighted_quantile
-from ._kernels import FAR_MISS_PULL, training_step
-from ._validation import Array
+from .._support.averaging import weighted_quantile
+from .._support.checks import Array
+from .kernels import FAR_MISS_PULL, training_step
 
 SAMPLE_SIZE = 1024
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._validation import Array, as_numbers, require_length
+from .._support.checks import Array, as_numbers, require_length
 
 
 def unpack(first: Any, second: Any, sample_weight: Any) -> tuple[Array, Array, Array | None]:

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from ._backends import backend_for, installed_library, make_booster
-from ._features import ANCHOR, batches, features, from_windows, window_width
-from ._history import History, Rows, choose
-from ._validation import Array, positive_integer, require_option
+from .._estimators.backends import backend_for, installed_library, make_booster
+from .._panel.history import History, Rows, choose
+from .._support.checks import Array, positive_integer, require_option
+from .features import ANCHOR, batches, features, from_windows, window_width
 
 DEFAULT_MAX_ROWS = 200_000
 _PATIENCE = 50

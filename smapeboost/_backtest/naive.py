@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ._history import History
-from ._validation import Array
+from .._panel.history import History
+from .._support.checks import Array
 
 
 def naive_forecast(method: str, history: History, horizon: int, season: int) -> Array:

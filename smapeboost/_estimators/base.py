@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from . import _archive
-from ._anchor import Anchor
-from ._backends import BACKENDS, Backend, Task, installed_library, make_booster, with_loss
-from ._columns import Columns, as_table
-from ._validation import Array, as_finite_column, as_weights, positive_integer, require_length
-from .metrics import smape
+from .._support.checks import Array, as_finite_column, as_weights, positive_integer, require_length
+from ..metrics import smape
+from . import archive, format1  # noqa: F401
+from .anchor import Anchor
+from .backends import BACKENDS, Backend, Task, installed_library, make_booster, with_loss
+from .columns import Columns, as_table
 
 OnRound = Callable[[str, int, float], object]
 
@@ -163,14 +163,14 @@ class AnchoredRegressor(RegressorMixin, BaseEstimator):
             importances += gains / (gains.sum() or 1)
         return importances / (importances.sum() or 1)
 
-    def save(self, path: _archive.PathLike) -> None:
+    def save(self, path: archive.PathLike) -> None:
         """Write the model atomically to one file that holds no pickle."""
-        _archive.write(path, type(self).__name__, *self._to_archive())
+        archive.write(path, type(self).__name__, *self._to_archive())
 
     @classmethod
-    def load(cls, path: _archive.PathLike) -> Self:
+    def load(cls, path: archive.PathLike) -> Self:
         """Read a file that `save` wrote, in this release or an earlier one."""
-        return cls._from_archive(*_archive.read(path, cls.__name__))
+        return cls._from_archive(*archive.read(path, cls.__name__))
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters; `estimator__*` applies to the default booster where none was given."""
@@ -252,7 +252,7 @@ class AnchoredRegressor(RegressorMixin, BaseEstimator):
 
     def _to_archive(self) -> tuple[dict[str, Any], dict[str, bytes]]:
         check_is_fitted(self)
-        description, backend = _archive.to_json(self), self._backend
+        description, backend = archive.to_json(self), self._backend
         assert backend is not None  # to_json refuses any other estimator
         state = {
             "regressor": description,
@@ -270,7 +270,7 @@ class AnchoredRegressor(RegressorMixin, BaseEstimator):
 
     @staticmethod
     def _from_archive(state: dict[str, Any], files: dict[str, bytes]) -> Any:
-        model = _archive.from_json(state["regressor"])
+        model = archive.from_json(state["regressor"])
         model._backend = backend = BACKENDS[state["library"]](**state["backend"])
         backend.require_reads(state["library_version"])
         model._columns, model._anchor = Columns(**state["columns"]), Anchor(**state["anchor"])

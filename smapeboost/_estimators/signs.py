@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ._anchor import effective_rows
-from ._validation import Array
+from .._support.checks import Array
+from .anchor import effective_rows
 
 # A rarer sign cannot be told from noise, and one false alarm costs as much as one hit saves.
 _MIN_ROWS = 10

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ._validation import Array
+from .._support.checks import Array
 
 
 def find_unit(y: Array) -> float:

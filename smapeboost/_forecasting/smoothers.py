@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ._jit import formula
-from ._validation import Array
+from .._support.checks import Array
+from .._support.jit import formula
 
 _CYCLE_DECAY = 0.9
 

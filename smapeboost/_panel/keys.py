@@ -8,7 +8,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
-from ._validation import Array
+from .._support.checks import Array
 
 
 def distinct(column: Any) -> tuple[Array, pd.Index]:

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ._averaging import weighted_quantile
-from ._columns import Columns
-from ._validation import Array
+from .._support.averaging import weighted_quantile
+from .._support.checks import Array
+from .columns import Columns
 
 
 @dataclass

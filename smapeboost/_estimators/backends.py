@@ -15,10 +15,10 @@ import numpy as np
 from joblib import effective_n_jobs
 from sklearn.base import clone
 
-from ._columns import Columns
-from ._optional import is_installed, require
-from ._validation import Array, positive_integer
-from .objective import SMAPEObjective
+from .._support.checks import Array, positive_integer
+from .._support.optional import is_installed, require
+from ..objective import SMAPEObjective
+from .columns import Columns
 
 LIGHTGBM_ROUNDS = (
     *("num_iterations", "num_iteration", "n_iter", "num_tree", "num_trees", "num_round"),

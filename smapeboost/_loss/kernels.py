@@ -13,8 +13,8 @@ import math
 import numpy as np
 from numpy import float32 as f32
 
-from ._jit import formula, loop
-from ._validation import Array
+from .._support.checks import Array
+from .._support.jit import formula, loop
 
 # LightGBM stores an infinite label as 1e38, and float32 itself ends at 3.4e38.
 LARGEST_ERROR = 1e37

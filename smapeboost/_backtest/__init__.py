@@ -1,0 +1,1 @@
+"""Held-out windows, rival methods, verdicts and their plots."""

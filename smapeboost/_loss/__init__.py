@@ -1,0 +1,1 @@
+"""The mathematics of SMAPE and of its training step. Nothing here knows a booster."""

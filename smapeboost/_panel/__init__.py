@@ -1,0 +1,1 @@
+"""From a user's long frame to checked series, and back."""

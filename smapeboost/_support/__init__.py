@@ -1,0 +1,1 @@
+"""Types, input checks, compiler options and the file container."""
