@@ -1,33 +1,54 @@
 """SMAPE as an eval metric. The boosters expect different return values, so each has a class."""
 
+from __future__ import annotations
+
 import math
-import warnings
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 import numpy as np
 
-from ._boosters.callbacks import gather, lightgbm_fit, unpack, xgboost_workers
-from ._loss.scoring import delta_of, mean_score, shift_of
-from ._support.checks import as_pairs
+from ._boosters.fit import running_fit, unpack
+from ._loss.targets import TargetName, target_named
+from ._support.checks import as_pairs, non_negative
 
 
 @dataclass(frozen=True)
 class _EvalMetric:
-    target: Literal["level", "ratio", "log"] = "level"
+    target: TargetName = "level"
     smoothing: float = 0.0
+    _: KW_ONLY
+    epsilon: float = 0.0
 
     def __post_init__(self) -> None:
-        shift_of(self.target)
-        delta_of(self.smoothing)
+        target_named(self.target, self.epsilon)
+        non_negative(self.smoothing, "smoothing")
 
     @property
     def __name__(self) -> str:
         return "smoothed_smape" if self.smoothing else "smape"
 
-    def _score(self, y_true: Any, y_pred: Any, sample_weight: Any) -> float:
-        columns = as_pairs(y_true, y_pred, sample_weight)
-        return mean_score(*columns, shift_of(self.target), delta_of(self.smoothing))
+    def _evaluate(self, first: Any, second: Any, sample_weight: Any) -> tuple[str, float]:
+        y_true, y_pred, weight = unpack(first, second, sample_weight)
+        fit = running_fit()
+        fit.check(is_metric=True)
+        if fit.memory.target not in (None, self.target):
+            raise ValueError(
+                f"The objective has target={fit.memory.target!r}, but the metric has "
+                f"target={self.target!r}. Both read the same labels, so give both the same target."
+            )
+        share = len(y_true) if weight is None else float(np.abs(weight).sum(dtype=np.float64))
+        score = 0.0
+        if share != 0:
+            columns = as_pairs(y_true, y_pred, weight)
+            score = target_named(self.target).score(*columns, self.smoothing, float(self.epsilon))
+        if fit.memory.is_isolated:
+            return f"{self.__name__}_of_one_worker", score if share else math.nan
+        # XGBoost averages its workers' scores, so each of them has to report the global one.
+        scores, shares = np.transpose(fit.gather((score, share)))
+        if not shares.any():
+            raise ValueError("The evaluation set is empty, or its sample_weight is all zero")
+        return self.__name__, score if len(scores) == 1 else float(np.average(scores, None, shares))
 
 
 class XGBoostMetric(_EvalMetric):
@@ -42,6 +63,8 @@ class XGBoostMetric(_EvalMetric):
         What the labels are, as in `SMAPEObjective`. The score is always that of the levels.
     smoothing : float
         As in `smoothed_smape`.
+    epsilon : float
+        As in `smape`. It needs `target="level"`.
 
     Examples
     --------
@@ -49,20 +72,12 @@ class XGBoostMetric(_EvalMetric):
     40.0
     """
 
-    def __call__(self, first: Any, second: Any, sample_weight: Any = None) -> Any:
+    def __call__(
+        self, first: Any, second: Any, sample_weight: Any = None
+    ) -> float | tuple[str, float]:
         """Return the score for (y_true, y_pred), or (name, score) for (y_pred, DMatrix)."""
-        columns = unpack(first, second, sample_weight)
-        score = self._score(*columns) if xgboost_workers() == 1 else self._global_score(*columns)
-        return (self.__name__, score) if hasattr(second, "get_label") else score
-
-    def _global_score(self, y_true: Any, y_pred: Any, weight: Any) -> float:
-        # XGBoost averages its workers' scores, so each of them has to report the global one.
-        share = len(y_true) if weight is None else weight.sum(dtype=np.float64)
-        score = self._score(y_true, y_pred, weight) if share else 0.0
-        total, total_share = gather(np.array([score * share, share])).sum(axis=0)
-        if total_share == 0:
-            raise ValueError("The evaluation set is empty, or its sample_weight is all zero")
-        return float(total / total_share)
+        name, score = self._evaluate(first, second, sample_weight)
+        return (name, score) if hasattr(second, "get_label") else score
 
 
 class LightGBMMetric(_EvalMetric):
@@ -77,11 +92,13 @@ class LightGBMMetric(_EvalMetric):
         What the labels are, as in `SMAPEObjective`. The score is always that of the levels.
     smoothing : float
         As in `smoothed_smape`.
+    epsilon : float
+        As in `smape`. It needs `target="level"`.
 
     Notes
     -----
-    Give LGBMRegressor `metric="None"`, or it adds l2 and stops early on that too. LightGBM
-    turns NaN labels into 0 before any metric sees them: drop those rows first.
+    To stop early, give LGBMRegressor `metric="None"`; otherwise it would stop on l2 too, and
+    the fit is refused.
 
     Examples
     --------
@@ -93,21 +110,4 @@ class LightGBMMetric(_EvalMetric):
         self, first: Any, second: Any, sample_weight: Any = None
     ) -> tuple[str, float, bool]:
         """Return (name, score, False) for (y_true, y_pred) or (y_pred, Dataset)."""
-        y_true, y_pred, weight = unpack(first, second, sample_weight)
-        fit = lightgbm_fit()
-        if fit.scores_dart_on_training_set:
-            raise ValueError(
-                "A custom metric on the training set corrupts LightGBM's DART under a custom "
-                "objective. Evaluate on validation sets only."
-            )
-        if fit.stops_early and fit.watches_l2:
-            warnings.warn(
-                "LightGBM also stops early on l2, which LGBMRegressor adds by default. "
-                "Give it metric='None' to stop on SMAPE alone.",
-                stacklevel=2,
-            )
-        if not fit.distributed:
-            return self.__name__, self._score(y_true, y_pred, weight), False
-        has_rows = len(y_true) > 0 and (weight is None or weight.any())
-        score = self._score(y_true, y_pred, weight) if has_rows else math.nan
-        return f"{self.__name__}_of_one_worker", score, False
+        return *self._evaluate(first, second, sample_weight), False

@@ -1,20 +1,26 @@
 """Forecast scores on arrays. Lower is better, and percentages run to 100 or 200, not to 1."""
 
+from __future__ import annotations
+
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ._loss.kernels import exact_derivatives, row_scores
-from ._loss.scoring import delta_of, mean_score
+from ._loss.scaled import naive_errors
+from ._loss.targets import LEVEL, delta_of
 from ._support.averaging import Rows, as_labels, plain_mean
 from ._support.checks import (
-    Array,
     as_finite_column,
+    as_numbers,
     as_pairs,
     is_real,
     non_negative,
     positive_integer,
     require_finite,
 )
+from ._support.types import Array
 
 
 def smape(
@@ -72,7 +78,7 @@ def smoothed_smape(
     """
     delta, epsilon = delta_of(smoothing), non_negative(epsilon, "epsilon")
     if groups is None:
-        return mean_score(*as_pairs(y_true, y_pred, sample_weight), delta=delta, epsilon=epsilon)
+        return LEVEL.score(*as_pairs(y_true, y_pred, sample_weight), smoothing, epsilon)
     rows = Rows(y_true, y_pred, sample_weight, groups)
     return 200 * min(rows.mean(row_scores(rows.y_true, rows.y_pred, delta, epsilon)), 1.0)
 
@@ -226,6 +232,7 @@ def mase(
         As in `smape`. The weights apply to the forecast's errors, not to the scale.
     y_train : array-like, optional
         The history that gives the scale, each series in time order. The default is `y_true`.
+        In tables, each column is a series with its own scale.
     season : int
         How many rows back the naive forecast looks.
     train_groups : array-like, optional
@@ -237,17 +244,17 @@ def mase(
     0.5
     """
     season = positive_integer(season, "season")
+    if np.ndim(y_true) == 2 and np.shape(y_true)[1] > 1:
+        options = {"sample_weight": sample_weight, "groups": groups, "train_groups": train_groups}
+        return _mase_of_tables(y_true, y_pred, y_train, season=season, **options)
     rows = Rows(y_true, y_pred, sample_weight, groups)
     if (train_groups is not None) != (groups is not None and y_train is not None):
         raise ValueError("train_groups must be given exactly when groups and y_train both are")
     name = "y_true" if y_train is None else "y_train"
     history, history_groups = (y_true, groups) if y_train is None else (y_train, train_groups)
-    naive = _seasonal_naive(as_finite_column(history, name), history_groups, season, name)
-    naive_errors, naive_unit = naive.errors()
-    scale = naive.means(np.abs(naive_errors))
-    if rows.labels is not None and naive.labels is not None:
-        scale_of = dict(zip(naive.labels.tolist(), scale, strict=True))
-        scale = np.array([scale_of.get(label, 0.0) for label in rows.labels.tolist()])
+    scale, naive_unit = _naive_scale(
+        rows, as_finite_column(history, name), history_groups, season, name
+    )
     if not scale.all():
         raise ValueError(
             f"mase is undefined where {name} never changes over season={season} rows"
@@ -281,21 +288,39 @@ def pinball(
     return unit * rows.mean(np.maximum(quantile * errors, (float(quantile) - 1) * errors))
 
 
-def _seasonal_naive(history: Array, groups: ArrayLike | None, season: int, name: str) -> Rows:
-    """Pair each value with the one a season earlier in its own series."""
-    later = np.arange(season, len(history))
-    labels = None
+def _mase_of_tables(
+    y_true: ArrayLike, y_pred: ArrayLike, y_train: ArrayLike | None, **options: Any
+) -> float:
+    """Each column is a series with a scale of its own, and all count equally."""
+    actual, forecast = as_numbers(y_true, "y_true"), as_numbers(y_pred, "y_pred")
+    history = None if y_train is None else as_numbers(y_train, "y_train")
+    for name, table in (("y_pred", forecast), ("y_train", history)):
+        if table is not None and table.shape[1:] != actual.shape[1:]:
+            raise ValueError(
+                f"{name} must have y_true's {actual.shape[1]} columns, but has shape {table.shape}"
+            )
+    pasts = [None] * actual.shape[1] if history is None else history.T
+    columns = zip(actual.T, forecast.T, pasts, strict=True)
+    return plain_mean(np.array([mase(y, p, y_train=past, **options) for y, p, past in columns]))
+
+
+def _naive_scale(
+    rows: Rows, history: Array, groups: ArrayLike | None, season: int, name: str
+) -> tuple[Array, float]:
+    """Return the scale of each series of `rows`, 0 for one with no history, and its unit."""
+    labels, series = np.zeros(1), np.zeros(len(history), dtype=np.intp)
     if groups is not None:
-        distinct, series = as_labels(groups, "train_groups", len(history))
-        order = np.argsort(series, kind="stable")
-        history, series = history[order], series[order]
-        later = later[series[later] == series[later - season]]
-        labels = distinct[series[later]]
-    if len(later) == 0:
+        labels, series = as_labels(groups, "train_groups", len(history))
+    order = np.argsort(series, kind="stable")
+    naive = naive_errors(history[order], series[order], season)
+    if naive is None:
         raise ValueError(
             f"mase needs more than season={season} rows of {name} in a series; use mae or smape"
         )
-    return Rows(history[later], history[later - season], None, labels)
+    if rows.labels is None:
+        return naive.means, naive.unit
+    scale_of = dict(zip(labels[naive.series].tolist(), naive.means, strict=True))
+    return np.array([scale_of.get(label, 0.0) for label in rows.labels.tolist()]), naive.unit
 
 
 def _in_series(rows: Rows, denominators: Array) -> str:

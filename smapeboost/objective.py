@@ -1,26 +1,28 @@
-"""The SMAPE objective, for every training API of XGBoost and LightGBM."""
+"""The SMAPE objective, for the training APIs of XGBoost and LightGBM."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import count
+from __future__ import annotations
+
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
 import numpy as np
 
-from ._boosters.callbacks import gather, lightgbm_fit, unpack, xgboost_workers
-from ._loss.calibration import SAMPLE_SIZE, calibrate
-from ._loss.kernels import LARGEST_ERROR, sample_rows, training_step
-from ._loss.outputs import OutputPool
-from ._loss.scoring import delta_of, shift_of
-from ._loss.shards import shard_free
-from ._support.checks import Array, largest_weight, require_finite, require_weights
+from ._boosters.fit import Fit, running_fit, unpack
+from ._boosters.labels import check_sizes, check_zeros
+from ._boosters.starting import start_of_round
+from ._loss.calibration import SAMPLE_SIZE, Sample, Step, scale_step, shape_step
+from ._loss.choice import choose_round
+from ._loss.step_kernels import LARGEST_ERROR, sample_rows, start_step, training_step
+from ._loss.targets import Target, TargetName, target_named
+from ._support.checks import non_negative, require_finite, require_weights
+from ._support.types import Array
 
 
 @dataclass(frozen=True)
 class SMAPEObjective:
     """Train XGBoost or LightGBM to minimise SMAPE.
 
-    Pass it wherever a booster takes a custom objective. It needs no start value, pickles,
+    Pass it wherever a booster takes a custom objective. It finds its own start value, pickles,
     and can serve several fits at once.
 
     Parameters
@@ -30,13 +32,16 @@ class SMAPEObjective:
         The booster predicts in the labels' own space.
     smoothing : "auto" or float
         The relative error below which the loss is quadratic, as in `smoothed_smape`. 0 is
-        plain SMAPE. "auto" follows the model's median error down as training goes on.
+        plain SMAPE. "auto" follows the model's typical error down as training goes on.
+    epsilon : float
+        Added to |y| + |p|, as in `smape`; "SMAPE+1" is 2. It is in the target's units, so it
+        needs `target="level"`.
 
     Notes
     -----
-    A zero actual costs 200 for any forecast but exactly 0, so it has no gradient here; use
-    `SMAPERegressor` to forecast zeros. LightGBM turns NaN labels into 0 before any objective
-    sees them: drop those rows first.
+    A zero label pulls its forecast towards zero, but only `SMAPERegressor` forecasts an exact
+    one. So where zeros hold over half of the weight and `epsilon` is 0, the fit is refused.
+    LightGBM turns NaN labels into 0 before any objective sees them: drop those rows first.
 
     Examples
     --------
@@ -49,25 +54,19 @@ class SMAPEObjective:
     True
     """
 
-    target: Literal["level", "ratio", "log"] = "level"
+    target: TargetName = "level"
     smoothing: Literal["auto"] | float = "auto"
-    _outputs: OutputPool = field(default_factory=OutputPool, init=False, repr=False, compare=False)
-    # Counted in distributed LightGBM only, where each fit on each worker has a fresh copy.
-    _calls: Iterator[int] = field(default_factory=count, init=False, repr=False, compare=False)
+    _: KW_ONLY
+    epsilon: float = 0.0
+
+    _kernel = staticmethod(training_step)
 
     def __post_init__(self) -> None:
-        shift_of(self.target)
-        self._delta()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.target, self.smoothing)
-
-    def _delta(self) -> float | None:
+        target_named(self.target, self.epsilon)
         if not isinstance(self.smoothing, str):
-            return delta_of(self.smoothing) or 0.0
-        if self.smoothing != "auto":
+            non_negative(self.smoothing, "smoothing")
+        elif self.smoothing != "auto":
             raise ValueError(f"smoothing must be 'auto' or a number, not {self.smoothing!r}")
-        return None
 
     # The wrappers read this signature: LightGBM counts its parameters, and XGBoost looks for
     # the name `sample_weight`.
@@ -78,46 +77,76 @@ class SMAPEObjective:
         which do not train, see `smape_derivatives`.
         """
         y_true, y_pred, weight = unpack(first, second, sample_weight)
-        if y_true.size == 0 and xgboost_workers() == 1:
-            raise ValueError("y_true is empty")
+        fit = running_fit()
+        if fit.memory.target is None:
+            fit.check(is_metric=False)
         # An empty shard does not know the number of outputs, yet must join in for each.
-        outputs = int(gather(np.array([y_pred.size // max(len(y_pred), 1)])).max())
+        outputs = max(fit.gather(y_pred.size // max(len(y_pred), 1)))
+        if outputs == 0:
+            raise ValueError("y_true is empty")
         shape = y_pred.shape if y_pred.size else (0, outputs)
-        gradient, curvature = self._outputs.take(shape), self._outputs.take(shape)
+        gradient, curvature = np.empty(shape, np.float32), np.empty(shape, np.float32)
         for output in range(outputs):
             y, p, g, h = (
                 array.reshape(-1, outputs)[:, output]
                 for array in (y_true, y_pred, gradient, curvature)
             )
-            self._fill(_as_floats(y), _as_floats(p), weight, g, h)
+            self._fill(fit, output, _as_floats(y), _as_floats(p), weight, g, h)
+        fit.memory.round += 1
+        fit.memory.target = self.target
         return gradient, curvature
 
+    def _target(self) -> Target:
+        return target_named(self.target)
+
     def _fill(
-        self, y: Array, p: Array, weight: Array | None, gradient: Array, curvature: Array
+        self, fit: Fit, output: int, y: Array, p: Array, weight: Array | None, g: Array, h: Array
     ) -> None:
-        shift = shift_of(self.target)
-        isolated = lightgbm_fit().distributed
-        call = next(self._calls) if isolated else 0
-        sample = np.zeros((4, SAMPLE_SIZE))
-        sample_rows(y, p, weight, shift, sample)
-        if not (np.abs(sample).max() < LARGEST_ERROR and sample[2].min() >= 0):
+        target, epsilon = self._target(), float(self.epsilon)
+        everything = _sample(fit, y, p, weight)
+        is_zero = target.is_zero(everything.y)
+        # Zeros are soon fitted, and their errors would say nothing of the others'.
+        sample = everything if is_zero.all() else everything.take(~is_zero)
+        if fit.memory.target is None:
+            if not epsilon and is_zero.any():
+                check_zeros(fit, y, weight, target)
+            check_sizes(fit, sample, target)
+        start = start_of_round(fit, output, everything if epsilon else sample, target, epsilon)
+        if start is not None:
+            is_valid = start_step(y, p, weight, tuple(map(float, start)), g, h)
+        else:
+            step = self._step(fit, sample, target).as_float32()
+            is_valid = self._kernel(y, p, weight, target.zero, step, g, h)
+        if not is_valid:
             raise _bad_input(y, p, weight)
-        sample = np.concatenate(gather(sample), axis=1)
-        sample = sample.compress(sample[2] > 0, axis=1)
-        if sample.size == 0:
-            # Every label is zero and SMAPE is flat, but there is no doubt which way to go.
-            require_finite(y_true=y, y_pred=p)
-            if weight is not None and xgboost_workers() == 1 and not isolated:
-                largest_weight(weight)
-            curvature[:] = 1 if weight is None else weight
-            gradient[:] = curvature * (p - y)
-            return
-        is_xgboost = p.dtype == np.float32  # LightGBM predicts in float64
-        step = calibrate(sample, shift, self._delta(), xgboost=is_xgboost)
-        if isolated:
-            step, weight = shard_free(step, p, weight, shift, call)
-        if not training_step(y, p, weight, shift, step.as_float32(), gradient, curvature):
-            raise _bad_input(y, p, weight)
+
+    def _step(self, fit: Fit, sample: Sample, target: Target) -> Step:
+        memory = fit.memory
+        kind = choose_round(
+            memory.round, sample, target, memory.rules, is_isolated=memory.is_isolated
+        )
+        options = target, kind, self.smoothing, float(self.epsilon)
+        if fit.library is None or not memory.is_isolated:
+            return scale_step(shape_step(sample, *options), sample, target, kind, memory.rules)
+        # A scale from each shard's own rows would weigh the shards wrongly against each other.
+        if target.has_units:
+            memory.shared_size = memory.shared_size or fit.library.shared_size(fit.booster)
+        return shape_step(sample, *options, unit=memory.shared_size or 1.0)
+
+
+def _sample(fit: Fit, y: Array, p: Array, weight: Array | None) -> Sample:
+    """Return a sample of all the rows that the fit can reach."""
+    columns = np.zeros((4, SAMPLE_SIZE))
+    sample_rows(y, p, weight, columns)
+    columns = np.concatenate(fit.gather(columns), axis=1)
+    if not (np.abs(columns).max() < LARGEST_ERROR and columns[2].min() >= 0):
+        raise _bad_input(y, p, weight)
+    if not columns[2].any():
+        if not fit.memory.is_isolated:
+            raise ValueError("sample_weight is all zero: at least one weight must be above zero")
+        columns[:, 0] = 1  # this shard adds nothing to the trees, so any step will do
+    labels, predictions, row_weight, rows = columns.compress(columns[2] > 0, axis=1)
+    return Sample(labels, predictions, row_weight * rows, rows)
 
 
 def _as_floats(values: Array) -> Array:

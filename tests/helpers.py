@@ -11,6 +11,8 @@ import pytest
 import xgboost
 
 from smapeboost import PanelForecaster, SMAPERegressor
+from smapeboost._panel.reading import Reader
+from smapeboost._panel.table import Schema
 
 each_booster = pytest.mark.parametrize("booster", ["lightgbm", "xgboost"])
 each_target = pytest.mark.parametrize("target", ["level", "ratio", "log"])
@@ -56,7 +58,24 @@ def anchored_data(rows=1500, seed=0):
 
 def quick_forecaster(booster="lightgbm", trees=5, **settings):
     estimator = regressor(booster, n_estimators=trees, learning_rate=0.2, max_depth=4)
-    return PanelForecaster(SMAPERegressor(estimator), **settings)
+    return PanelForecaster(SMAPERegressor(estimator), progress=False, **settings)
+
+
+def long_frame(series, times=None, **columns):
+    """Return a frame of series with ids from 0, at `times` or else at whole numbers from 0."""
+    parts = (
+        pd.DataFrame(
+            {"unique_id": n, "ds": range(len(y)) if times is None else times, "y": y} | columns
+        )
+        for n, y in enumerate(series)
+    )
+    return pd.concat(parts, ignore_index=True)
+
+
+def read(frame, **columns):
+    """Return the reader that a frame teaches, and the frame's history."""
+    reader, panel = Reader(Schema("unique_id", "ds", "y", **columns), "missing").learn(frame)
+    return reader, panel.history
 
 
 def seasonal_panel(series=12, length=48, season=4, seed=0):

@@ -19,17 +19,18 @@ def training_step(y, p, target, step):
     """Return the gradient and curvature of docs/maths.md, in float64."""
     if target == "log":
         u = np.tanh(np.clip((p - y) / 2, -3, 3))
-        pull = np.maximum(1 - u**2, step.min_pull)
-        miss, direction = np.abs(p - y) / 2, 2 * u
+        pull, distance, size = np.maximum(1 - u**2, step.min_pull), np.abs(p - y), 1
     else:
         y, p = (y + 1, p + 1) if target == "ratio" else (y, p)
-        size = np.maximum(np.abs(y) + np.abs(p), 1e-37)
-        u = (p - y) / size
-        leverage = np.minimum(step.unit / size, step.max_leverage)
-        pull = np.maximum(2 * np.abs(y) / size, 0.02) * np.where(y * p < 0, 0.2, 1) * (y != 0)
-        pull *= leverage * np.minimum(leverage, step.knee)
-        pull *= 1 + np.abs(p) if target == "ratio" else 1
-        miss, direction = np.abs(u), p - y
-    gradient = step.scale * pull * direction / np.hypot(u, step.delta)
-    curvature = step.scale * pull * step.damping / np.maximum(miss, step.typical_miss)
+        floors = np.where(y == 0, step.floor, step.label_floor), step.floor
+        actual, size = (
+            np.maximum(np.abs(v) * step.per_unit + step.pad, f)
+            for v, f in zip((y, p), floors, strict=True)
+        )
+        u, distance = (p - y) * step.per_unit / (actual + size), np.abs(p - y) * step.per_unit
+        pull = 4 * actual * size / (actual + size) ** 2 * np.where(y * p < 0, 0.2, 1)
+        pull = np.maximum(pull, step.min_pull) * np.where((y == 0) & (step.pad == 0), 0.45, 1)
+        pull *= step.relative / size + 1 - step.relative
+    gradient = step.gradient_scale * pull * u / np.hypot(u, step.delta)
+    curvature = step.curvature_scale * pull / np.clip(distance, step.near * size, step.far * size)
     return gradient, np.maximum(curvature, step.min_curvature)

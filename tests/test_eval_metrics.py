@@ -96,10 +96,12 @@ def test_xgboost_metric_on_several_outputs():
     assert model.evals_result()["validation_0"]["smape"][-1] == pytest.approx(expected, rel=1e-5)
 
 
-def test_lightgbms_added_l2_is_pointed_out():
-    model = regressor("lightgbm", objective=SMAPEObjective(), early_stopping_round=2)
-    with pytest.warns(UserWarning, match="metric='None'"):
-        model.fit(X, Y, eval_set=[(X_VALID, Y_VALID)], eval_metric=LightGBMMetric())
+def test_epsilon_means_what_it_does_in_smape():
+    y, p = [0.0, 3, 10], [1.0, 3, 4]
+    expected = smape(y, p, epsilon=2)
+    assert XGBoostMetric(epsilon=2)(y, p) == LightGBMMetric(epsilon=2)(y, p)[1] == expected
+    with pytest.raises(ValueError, match="epsilon is in the target's units"):
+        LightGBMMetric("log", epsilon=2)
 
 
 @pytest.mark.parametrize("kind", [LightGBMMetric, XGBoostMetric])

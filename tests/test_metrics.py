@@ -193,3 +193,12 @@ def test_smape_allocates_nothing_of_size_n():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 10_000
+
+
+def test_mase_scales_each_column_of_a_table_by_its_own_history():
+    history = [[1, 100], [3, 300], [5, 200]]
+    assert mase([[4, 50], [5, 60]], [[5, 65], [6, 75]], y_train=history) == pytest.approx(
+        (0.5 + 0.1) / 2
+    )
+    with pytest.raises(ValueError, match="y_train must have y_true's 2 columns"):
+        mase([[4, 50]], [[5, 65]], y_train=[1, 2, 3])

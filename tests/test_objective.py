@@ -20,7 +20,7 @@ def forecast(booster, y, target="level", sample_weight=None, **settings):
 
 
 @each_booster
-@pytest.mark.parametrize("scale", [1e-3, 0.5, 2000, 1e9, -1e-3, -2000])
+@pytest.mark.parametrize("scale", [1e-8, 1e-3, 0.5, 2000, 1e9, -1e-3, -2000])
 def test_levels_learn_at_any_scale_with_default_settings(booster, scale):
     """Hand-written objectives stay at 0 or 0.5, never split, or take steps of one size."""
     assert smape(scale * Y_TEST, forecast(booster, scale * Y)) < 10.5
@@ -54,15 +54,45 @@ def test_logs_learn_far_from_the_start(booster, scale):
 @each_target
 def test_errors_under_xgboosts_gain_floor_still_learn(booster, target):
     levels = TO_LEVELS[target](forecast(booster, TO_LABELS[target](Y**1e-4), target).astype(float))
-    constant = smape(Y_TEST**1e-4, np.ones(len(Y)))
-    assert smape(Y_TEST**1e-4, levels) < (0.5 if booster == "xgboost" else 1.1) * constant
+    assert smape(Y_TEST**1e-4, levels) < 0.25 * smape(Y_TEST**1e-4, np.ones(len(Y)))
 
 
 @each_booster
-def test_zeros_do_not_disturb_the_other_rows(booster):
-    """LightGBM starts at 0, so its first round has 0/0 rows."""
+def test_scattered_zeros_disturb_the_other_rows_far_less_than_under_mae(booster):
     y = np.where(np.arange(len(Y)) % 3 == 0, 0, 100 * Y)
-    assert smape(100 * Y_TEST, forecast(booster, y)) < 11
+    rival = regressor(booster, objective=MAE[booster]).fit(X, y).predict(X_TEST)
+    assert smape(100 * Y_TEST, forecast(booster, y)) < 0.6 * smape(100 * Y_TEST, rival)
+
+
+@each_booster
+@pytest.mark.parametrize("target", ["level", "ratio"])
+def test_closed_days_are_forecast_near_zero(booster, target):
+    y = Y * (X[:, 2] < 1)
+    levels = TO_LEVELS[target](forecast(booster, TO_LABELS[target](y), target))
+    assert np.median(np.abs(levels[X_TEST[:, 2] > 1.05])) < 0.05  # of about 1
+    assert smape(Y_TEST[X_TEST[:, 2] < 0.95], levels[X_TEST[:, 2] < 0.95]) < 11.5
+
+
+@each_booster
+@pytest.mark.parametrize("target", ["level", "ratio"])
+def test_zeros_with_over_half_of_the_weight_are_refused(booster, target):
+    is_zero = np.arange(len(Y)) % 2 == 0
+    labels = TO_LABELS[target](Y * ~is_zero)
+    assert np.isfinite(forecast(booster, labels, target, n_estimators=2)).all()
+    with pytest.raises(ValueError, match=r"SMAPERegressor.*epsilon"):
+        forecast(booster, labels, target, sample_weight=1 + 0.01 * is_zero)
+
+
+@each_booster
+def test_epsilon_is_what_is_trained_on(booster):
+    """The optimum is reached, and sparse labels, which are otherwise refused, are learned."""
+    y = np.resize([0.0, 1, 1, 1, 1, 1, 1, 100, 100, 100], 1000) * np.linspace(1, 1.01, 1000)
+    flag = np.arange(1000)[:, None] // 500
+    model = regressor(booster, objective=SMAPEObjective(epsilon=2)).fit(flag, y)
+    assert model.predict([[0]]) == pytest.approx(1, abs=0.3)
+    sparse = 20 * Y * (X[:, 2] > 0.5)
+    model.set_params(max_depth=4).fit(X, sparse)
+    assert smape(sparse, model.predict(X), epsilon=2) < 8
 
 
 @each_booster
@@ -124,7 +154,6 @@ def test_xgboost_learns_each_output_at_its_own_scale(weighted):
 @pytest.mark.parametrize(
     ("booster", "scale", "fix"),
     [
-        ("xgboost", 1e-8, "base_score=0"),
         ("xgboost", 1e-20, "SMAPERegressor"),
         ("xgboost", 1e25, "SMAPERegressor"),
         ("lightgbm", 1e-36, "SMAPERegressor"),
@@ -138,10 +167,6 @@ def test_impossible_scales_name_the_fix(booster, scale, fix):
             params = {"objective": SMAPEObjective(), "verbose": -1}
             lightgbm.train(params, lightgbm.Dataset(X, labels))
         forecast(booster, labels)
-
-
-def test_the_named_fix_for_tiny_labels_works():
-    assert smape(1e-8 * Y_TEST, forecast("xgboost", 1e-8 * Y, base_score=0)) < 10.5
 
 
 @each_target
@@ -168,6 +193,8 @@ def test_one_bad_row_raises_whether_sampled_or_not(target, argument, value, mess
         (lambda: SMAPEObjective("levels"), "target must be one of"),
         (lambda: SMAPEObjective(smoothing="none"), "smoothing must be 'auto'"),
         (lambda: SMAPEObjective(smoothing=-1), "smoothing"),
+        (lambda: SMAPEObjective(epsilon=-1), "epsilon"),
+        (lambda: SMAPEObjective("ratio", epsilon=2), "epsilon is in the target's units"),
         (lambda: SMAPEObjective()([], []), "empty"),
         (lambda: SMAPEObjective()([1.0], [1.0, 2.0]), "y_pred has length 2"),
         (lambda: SMAPEObjective()([1.0], [2.0], [0.0]), "sample_weight is all zero"),
@@ -176,20 +203,6 @@ def test_one_bad_row_raises_whether_sampled_or_not(target, argument, value, mess
 def test_bad_arguments_raise(call, message):
     with pytest.raises(ValueError, match=message):
         call()
-
-
-def test_one_learnable_row_in_many_is_found():
-    y = np.zeros(100_000)
-    y[77_777] = 5
-    gradient, curvature = SMAPEObjective()(y, np.ones_like(y))
-    assert np.flatnonzero(gradient).tolist() == [77_777]
-    assert curvature[77_777] == pytest.approx(1)
-
-
-def test_a_season_that_matches_the_sampling_stride_does_not_bias_the_scale():
-    y = np.tile([1.0, 1000, 1000, 1000, 1000, 1000, 1000, 1000], 1024)
-    p = y * np.random.default_rng(0).lognormal(sigma=0.1, size=len(y))
-    assert 1 < np.median(SMAPEObjective()(y, p)[1]) < 10
 
 
 def test_inputs_and_earlier_outputs_are_left_alone():

@@ -1,155 +1,157 @@
 """Fit the objective's step to this round's errors, from a fixed-size sample of rows.
 
-docs/maths.md explains each quantity. The constants were chosen on validation windows of eight
-real panels and on synthetic targets, and none is in the target's units.
+docs/maths.md explains each quantity. None of the constants is in the target's units.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from .._support.averaging import weighted_quantile
-from .._support.checks import Array
-from .kernels import FAR_MISS_PULL, training_step
+from .._support.types import Array
+from .rounds import Round
+from .step_kernels import training_step
+from .targets import Target
 
 SAMPLE_SIZE = 1024
-
-_MIN_MEAN_WEIGHT = 0.1
-_MIN_MISS = 1e-6  # about the resolution of float32 labels
-_CURVATURE_RANGE = 1e10
-# LightGBM finds one histogram by subtracting two others. Above this sum, the rounding error
-# can exceed min_child_weight and pass for rows, and training aborts.
-_LIGHTGBM_MAX_CURVATURE_SUM = 1e11
-_XGBOOST_MIN_GAIN = 1e-6
-_XGBOOST_MAX_GRADIENT_SUM = 1e18  # its square has to fit float32
-
 RESCALE = "Rescale the labels, train on their logs with target='log', or use SMAPERegressor."
 
+_MIN_MEAN_WEIGHT = 0.1
+_MIN_MISS = 2e-6  # about the resolution of float32 labels
+# Rows further below the median size than this are weighed as MAE would. Finer curvatures would
+# be lost in the rounding of a histogram.
+_SIZE_RANGE = 1e-5
 
-class _Tuning(NamedTuple):
-    typical_quantile: float  # of the misses
-    auto_smoothing: float  # as a share of the typical miss
-    damping: float  # multiplies the curvature once the model is close
-    unit_quantile: float  # of the curvatures: the one that is scaled to 1
+
+class TreeRules(NamedTuple):
+    """What the booster will do with a gradient and a curvature."""
+
+    rate: float = 0.1
+    l1: float = 0.0
+    l2: float = 0.0
+    min_gain: float = 0.0
+    min_leaf_curvature: float = 0.0
+    max_leaf: float = math.inf
+    gain_floor: float = 0.0  # the library's own, whatever the settings
+    max_curvature_sum: float = math.inf
+    max_gradient_sum: float = math.inf
+    counts_categories: bool = False  # by their share of the curvature
+    samples_columns: bool = False
+    needs_split: bool = False  # whether a tree with no split is dropped
+    refill: float = 0.0  # where trees drop out: the step that makes up for a unit dropped
 
 
-_TUNINGS = {  # by shift: levels, ratios, logs
-    0.0: _Tuning(typical_quantile=0.5, auto_smoothing=0.4, damping=1.4, unit_quantile=0.01),
-    1.0: _Tuning(typical_quantile=0.75, auto_smoothing=0.15, damping=2.0, unit_quantile=0.1),
-    None: _Tuning(typical_quantile=0.5, auto_smoothing=0.25, damping=1.1, unit_quantile=0.1),
-}
+class Sample(NamedTuple):
+    """Rows that stand for all: each `weight` is that of the rows it stands for."""
+
+    y: Array
+    p: Array
+    weight: Array
+    rows: Array
+
+    def take(self, keep: Array) -> "Sample":
+        return self if keep.all() else Sample(*(column[keep] for column in self))
+
+    def quantile(self, values: Array, share: float = 0.5) -> float:
+        return weighted_quantile(values, self.weight, share)
+
+    def mean(self, values: Array) -> float:
+        return float(self.weight @ values / self.weight.sum())
 
 
 class Step(NamedTuple):
-    """What `training_step` needs to know about the round."""
+    """What `training_step` needs to know about the round. Sizes are in units of 1 / `per_unit`."""
 
     delta: float
-    typical_miss: float
-    damping: float
-    unit: float
-    knee: float
-    max_leverage: float
+    near: float  # the typical miss
+    far: float
     min_pull: float
-    scale: float = 1.0
+    relative: float
+    per_unit: float
+    pad: float  # half of epsilon
+    floor: float
+    label_floor: float
+    gradient_scale: float
+    curvature_scale: float
     min_curvature: float = 1e-30
+
+    def scaled(self, factor: float) -> "Step":
+        return self._replace(
+            gradient_scale=factor * self.gradient_scale,
+            curvature_scale=factor * self.curvature_scale,
+        )
 
     def as_float32(self) -> tuple[np.float32, ...]:
         return tuple(np.array(self, dtype=np.float32))
 
 
-def calibrate(sample: Array, shift: float | None, delta: float | None, *, xgboost: bool) -> Step:
-    """Return the step for a sample of (labels, predictions, weights, row counts).
-
-    `delta` is None for automatic smoothing. `xgboost` applies that booster's float32 limits.
-    """
-    y, p, row_weight, rows = sample
-    weight = row_weight * rows
-    # Weights that sum to 1, say, would leave every leaf under min_child_weight.
-    boost = max(1.0, _MIN_MEAN_WEIGHT * rows.sum() / weight.sum())
-    weight *= boost
-    if shift == 0:
-        _require_reachable(y, p, weight, xgboost)
-    tuning = _TUNINGS[shift]
-    step = _shape(y, p, weight, shift, delta, tuning)
-    gradient, curvature = np.empty((2, len(y)), dtype=np.float32)
-    training_step(y, p, None, shift, step.as_float32(), gradient, curvature)
-    low_curvature = weighted_quantile(curvature, weight, tuning.unit_quantile)
-    # Nearly every row then counts for 1 or more, as min_child_weight and lambda expect.
-    scale = 1 / low_curvature
-    if xgboost:
-        scale = _scale_within_float32(scale, gradient, curvature, weight)
-    else:
-        scale = min(scale, _LIGHTGBM_MAX_CURVATURE_SUM / float(weight @ curvature))
-    scale *= boost
-    return step._replace(scale=scale, min_curvature=1e-12 * scale * low_curvature)
-
-
-def _shape(
-    y: Array, p: Array, weight: Array, shift: float | None, delta: float | None, tuning: _Tuning
+def shape_step(
+    sample: Sample,
+    target: Target,
+    kind: Round,
+    smoothing: float | str,
+    epsilon: float,
+    unit: float | None = None,
 ) -> Step:
-    error = p - y
-    distance = np.abs(error)
-    size = 2.0 if shift is None else np.abs(y + shift) + np.abs(p + shift)
-    miss = distance / size
+    """Return the step with a curvature of about 1 / miss for a row of size `unit`.
+
+    The default `unit` is the median size.
+    """
+    distance = np.abs(sample.p - sample.y)
+    floor, miss = 1.0, distance
+    if target.zero is None:
+        unit = 1.0
+    else:
+        size = np.abs(sample.p - target.zero) + epsilon / 2
+        floor = _size_floor(sample, size, distance, kind.floor)
+        median = sample.quantile(np.maximum(size, floor))
+        floor = max(floor, _SIZE_RANGE * median)
+        miss, unit = distance / np.maximum(size, floor), unit or median
     # Where most rows are already exact, as with counts, a quantile alone would be 0 and their
     # curvature would freeze every leaf.
-    mean_miss = float(weight @ np.minimum(miss, 1) / weight.sum())
-    typical_miss = max(
-        weighted_quantile(miss, weight, tuning.typical_quantile), 0.1 * mean_miss, _MIN_MISS
+    mean_miss = sample.mean(np.minimum(miss, 2))
+    near = min(max(sample.quantile(miss, kind.quantile), 0.1 * mean_miss, _MIN_MISS), 2)
+    own = kind.smoothing * near
+    smoothing = own if isinstance(smoothing, str) else max(smoothing, own * kind.is_smooth)
+    smoothing = min(max(smoothing, 1e-12), 1e3)
+    near = max(near, smoothing)
+    far = kind.reach * max(near, mean_miss)
+    sizes = 1 / unit, epsilon / 2 / unit, floor / unit, kind.floors_labels * floor / unit
+    return Step(
+        smoothing / 2, near, far, kind.min_pull, kind.relative, *sizes, unit, 1 / kind.stride
     )
-    warm_up = _warm_up(error, error / size, weight)
-    unit = knee = max_leverage = 1.0
-    if isinstance(size, np.ndarray):
-        unit = weighted_quantile(size, weight, 0.9)
-        # Rows smaller than this floor take least-squares steps. It starts above most rows,
-        # and ends where it only keeps those near zero from taking all the curvature.
-        floor = max(1.5 * unit * warm_up, 2 * weighted_quantile(distance, weight, 0.1))
-        # Curvature grows as leverage squared. Where that would overrun its range, it grows in
-        # proportion past the knee, which weighs those rows as MAE does.
-        span = unit / max(floor, weighted_quantile(size, weight, 0.01))
-        knee = min(max(_CURVATURE_RANGE / span, 1.0), _CURVATURE_RANGE**0.5)
-        max_leverage = unit / max(floor, unit * knee / _CURVATURE_RANGE)
-    if delta is None:
-        delta = tuning.auto_smoothing * min(typical_miss, 1.0)
-    delta = min(max(delta, 1e-12), 1e3)
-    damping = warm_up + tuning.damping * (1 - warm_up)
-    min_pull = max(FAR_MISS_PULL, warm_up)
-    return Step(delta, max(typical_miss, delta), damping, unit, knee, max_leverage, min_pull)
 
 
-def _warm_up(error: Array, relative_error: Array, weight: Array) -> float:
-    """Return 1 while all errors have one sign, falling to 0 as they balance.
-
-    Least-squares steps balance the absolute errors and SMAPE steps the relative ones. Taking
-    the smaller imbalance ends the warm-up however noisy or skewed the data are.
-    """
-    absolute, relative = (
-        float(weight @ e) / (float(weight @ np.abs(e)) or 1.0) for e in (error, relative_error)
-    )
-    return min(abs(absolute), abs(relative)) ** 4 if absolute * relative > 0 else 0.0
-
-
-def _scale_within_float32(scale: float, gradient: Array, curvature: Array, weight: Array) -> float:
-    """Move the scale until split gains clear XGBoost's floor and stay under its ceiling."""
-    pull = np.abs(gradient, dtype=np.float64)
-    gain = float(weight @ (pull * pull / curvature) / weight.sum())
-    if gain == 0:
-        return scale
-    ceiling = _XGBOOST_MAX_GRADIENT_SUM / float(weight @ pull)
-    if ceiling * weighted_quantile(curvature, weight, 0.5) < 0.01 and ceiling < scale:
-        raise ValueError(f"The errors are too large for XGBoost's float32 gains. {RESCALE}")
-    return min(max(scale, min(_XGBOOST_MIN_GAIN / gain, 1e20 * scale)), ceiling)
-
-
-def _require_reachable(y: Array, p: Array, weight: Array, xgboost: bool) -> None:
-    at_start = p.min() == p.max()
-    if not at_start:
-        return
-    size = weighted_quantile(np.abs(y), weight, 0.9)
-    if size < (1e-14 if xgboost else 1e-25):
-        raise ValueError(f"Labels of size {size:.0e} are too small for the booster. {RESCALE}")
-    if xgboost and size < 2e-5 * abs(p[0]):
-        raise ValueError(
-            f"XGBoost starts at {p[0]:g}, too far above labels of size {size:.0e} to reach them "
-            f"in float32. Pass base_score=0. Or: {RESCALE}"
+def _size_floor(sample: Sample, size: Array, distance: Array, errors: float) -> float:
+    """A forecast that is smaller than its own error says nothing of the row's size."""
+    is_small = size <= sample.quantile(size, 0.1)
+    if is_small.all():
+        floor = sample.quantile(distance, 0.1)
+    else:
+        floor = errors * min(
+            sample.take(is_small).quantile(distance[is_small]), sample.quantile(size)
         )
+    return max(floor, 1e-6 * sample.mean(distance), 1e-30)
+
+
+def scale_step(step: Step, sample: Sample, target: Target, kind: Round, rules: TreeRules) -> Step:
+    """Scale the step so that no penalty weighs more than it would under built-in MAE."""
+    gradient, curvature = np.empty((2, len(sample.y)), dtype=np.float32)
+    training_step(sample.y, sample.p, None, target.zero, step.as_float32(), gradient, curvature)
+    pull = np.abs(gradient, dtype=np.float64)
+    low_curvature = sample.quantile(curvature, kind.unit_quantile)
+    # Nearly every row then counts for 1 or more, as limits on a leaf's weight expect.
+    scale = 1 / low_curvature
+    if mean_pull := sample.mean(pull):
+        least_gain = 1.0 if rules.min_gain else rules.gain_floor
+        for_gain = least_gain / sample.mean(pull * pull / curvature)
+        scale = min(max(scale, for_gain, bool(rules.l1) / mean_pull), 1e20 * scale)
+    # Weights that sum to 1, say, would leave every leaf too light.
+    scale *= max(1.0, _MIN_MEAN_WEIGHT * sample.rows.sum() / sample.weight.sum())
+    total = float(sample.weight.sum())
+    ceiling = rules.max_gradient_sum / (total * mean_pull or 1e-300)
+    if ceiling < scale and ceiling * sample.quantile(curvature) < 0.01:
+        raise ValueError(f"The errors are too large for the booster's float32 gains. {RESCALE}")
+    scale = min(scale, ceiling, rules.max_curvature_sum / (total * sample.mean(curvature)))
+    return step.scaled(scale)._replace(min_curvature=1e-12 * scale * low_curvature)

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .checks import Array, as_pairs, as_weights, require_finite, require_length
+from .checks import as_pairs, as_weights, require_finite, require_length
+from .types import Array
 
 
 def as_labels(groups: ArrayLike, name: str, rows: int) -> tuple[Array, Array]:
@@ -79,3 +80,8 @@ def weighted_quantile(values: Array, weight: Array, share: float) -> float:
     order = values.argsort()
     cumulative = weight[order].cumsum()
     return float(values[order[cumulative.searchsorted(share * cumulative[-1])]])
+
+
+def effective_rows(weight: Array) -> float:
+    """Count rows, taking one of weight 3 as three."""
+    return float(np.maximum(weight, weight > 0).sum())

@@ -91,18 +91,6 @@ def test_lightgbm_needs_smaller_leaves_on_tiny_data():
     assert smape(Y[:25], model.predict(X[:25])) < 20
 
 
-@each_booster
-def test_the_prediction_dtype_tells_the_boosters_apart(booster):
-    seen = []
-
-    def spy(y_true, y_pred):
-        seen.append(y_pred.dtype)
-        return y_pred - y_true, np.ones_like(y_pred)
-
-    regressor(booster, objective=spy, n_estimators=1).fit(X, Y)
-    assert seen == [np.float64 if booster == "lightgbm" else np.float32]
-
-
 def test_lightgbm_turns_nan_labels_into_zero():
     data = lightgbm.Dataset(X, np.r_[np.nan, Y[1:]], params={"verbose": -1})
     assert data.construct().get_label()[0] == 0

@@ -1,16 +1,19 @@
 """A real cluster of two worker processes on loopback, with shards of very different levels."""
 
 import json
+import pickle
 
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 import xgboost.dask
 from distributed import Client, LocalCluster
 from helpers import TO_LABELS, TO_LEVELS, each_booster, each_target, regressor
 from lightgbm import DaskLGBMRegressor
 
-from smapeboost import LightGBMMetric, SMAPEObjective, XGBoostMetric, smape
+from smapeboost import LightGBMMetric, SMAPEObjective, SMAPERegressor, XGBoostMetric, smape
 
 pytestmark = pytest.mark.xdist_group("dask")
 SETTINGS = {"n_estimators": 80, "learning_rate": 0.15, "max_depth": 5}
@@ -159,3 +162,72 @@ def test_a_plain_fit_inside_a_dask_task_is_not_taken_for_a_distributed_one(clien
     model = regressor("lightgbm", objective=SMAPEObjective(), reg_lambda=100, n_estimators=5)
     remote = client.submit(model.fit, X_TEST, Y_TEST).result()
     np.testing.assert_array_equal(remote.predict(X), model.fit(X_TEST, Y_TEST).predict(X))
+
+
+def test_xgboost_weighs_the_zeros_of_all_shards_and_refuses_together(client):
+    model = distributed("xgboost", objective=SMAPEObjective(), n_estimators=3)
+    model.fit(*shard(client, 17_000, X, Y * (np.arange(len(Y)) < 17_100)))
+    with pytest.raises(ValueError, match="80% of the labels' weight"):
+        model.fit(*shard(client, 17_000, X, Y * (np.arange(len(Y)) >= 16_000)))
+
+
+def with_anchor_and_signs(X, y):
+    """The second shard, past 17,000 rows, has neither zeros nor negative values."""
+    signs = np.select([X[:, 0] > 0.9, X[:, 2] < -1.2, X[:, 2] < 0], [1, -1, 0], 1)
+    return np.c_[last(X, "ratio") * (X[:, 3] > -2), X], np.round(y) * signs
+
+
+@pytest.mark.parametrize(("decide", "valid_cut"), [(True, 4_200), (True, 0), (False, 4_200)])
+def test_the_regressor_is_within_two_percent_of_one_machine(client, decide, valid_cut, tmp_path):
+    train, valid = with_anchor_and_signs(X, Y), with_anchor_and_signs(X_TEST, Y_TEST)
+    weight = np.linspace(1, 2, len(Y))
+    settings = {"anchor": 0, "early_stopping_rounds": 5, "decide": decide}
+    alone = SMAPERegressor(regressor("xgboost", **SETTINGS), **settings)
+    alone.fit(*train, weight, [valid], eval_sample_weight=[WEIGHT])
+    X_valid, y_valid, valid_weight = shard(client, valid_cut, *valid, WEIGHT)
+    model = SMAPERegressor(distributed("xgboost"), **settings)
+    model.fit(
+        *shard(client, 17_000, *train, weight),
+        [(X_valid, y_valid)],
+        eval_sample_weight=[valid_weight],
+    )
+    forecast = model.predict(X_valid).compute()
+    score, expected = (
+        smape(valid[1], f, sample_weight=WEIGHT) for f in (forecast, alone.predict(valid[0]))
+    )
+    print(f"decide={decide}: {score:.3f} on two workers, {expected:.3f} on one machine")
+    assert score < 1.02 * expected
+    assert (model.signs_, model.constants_["unit"]) == ([-1, 0, 1], decide)
+    if decide:
+        assert min(model.evals_result_["sign"][0]) == pytest.approx(score)
+    model.save(tmp_path / "model")
+    for copy in (SMAPERegressor.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
+        np.testing.assert_array_equal(copy.predict(valid[0]), forecast)
+
+
+def test_the_regressor_takes_frames_whose_partitions_have_different_categories(client):
+    frame = pd.DataFrame(
+        {
+            "last": last(X, "ratio"),
+            "shop": np.where(X[:, 0] > 0, "big", "small"),
+            "b": X[:, 1],
+            "y": Y,
+        }
+    )
+    table = dd.from_pandas(frame, npartitions=4)
+    model = SMAPERegressor(distributed("xgboost", n_estimators=20), anchor="last")
+    forecast = model.fit(table[["last", "shop", "b"]], table["y"]).predict(table).compute()
+    assert smape(Y, forecast) < 15
+    np.testing.assert_array_equal(model.booster_input(frame.iloc[[0, -1]])[:, 1], [1, 0])
+
+
+def test_one_bad_shard_is_an_error_and_leaves_the_cluster_usable(client):
+    model = SMAPERegressor(distributed("xgboost", n_estimators=2))
+    with pytest.raises(ValueError, match="y contains NaN"):
+        model.fit(*shard(client, 17_000, X, np.r_[Y[:-1], np.nan]))
+    assert model.fit(*shard(client, 17_000, X, Y)).rounds_ == {"positive": 2}
+
+
+def test_the_regressor_refuses_distributed_lightgbm_with_the_reason():
+    with pytest.raises(TypeError, match="cannot pool a score"):
+        SMAPERegressor(DaskLGBMRegressor()).fit(X, Y)

@@ -1,0 +1,229 @@
+"""What the rest of the package may ask of a booster library."""
+
+from __future__ import annotations
+
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from types import FrameType, ModuleType
+from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
+
+import numpy as np
+
+from .._loss.calibration import TreeRules
+from .._support.optional import require
+from .._support.types import Array, Booster, Estimator, Plain
+
+T = TypeVar("T")
+Objective = Callable[..., tuple[Array, Array]]
+# After each round: the booster, its number of rounds, and its predictions for each valid set.
+Rounds = Generator[tuple[Booster, int, list[Array]], None, None]
+Loss = Literal["mae", "mse"]
+
+STOPPING = "give early_stopping_rounds to the smapeboost regressor, which stops on true SMAPE"
+CALLBACKS = "they would not run; pass on_round to fit instead"
+OBJECTIVE = "SMAPERegressor sets the objective itself"
+METRIC = "SMAPERegressor always evaluates true SMAPE"
+SKEW = "it would skew the decision among signs"
+NOT_TREES = "SMAPE needs boosted trees"
+DART = "DART rescales earlier trees, so early stopping cannot return to the best round"
+
+
+class Task(NamedTuple):
+    """One booster's job. With neither `objective` nor `classes`, the user's objective holds."""
+
+    X: Array
+    labels: Array
+    weight: Array | None
+    objective: Objective | None = None
+    classes: int = 0
+    min_l2: float = 0.0  # for a classifier
+
+    @property
+    def is_ours(self) -> bool:
+        return bool(self.objective or self.classes)
+
+
+class Layout(NamedTuple):
+    """The columns of a task's X."""
+
+    names: list[str] | None
+    categorical: list[int]
+
+    def plain_names(self) -> list[str] | None:
+        """Return the names, unless a booster would reject or alter one."""
+        is_plain = all(name.translate(_ALLOWED).isalnum() for name in self.names or [])
+        return self.names if is_plain else None
+
+
+_ALLOWED = str.maketrans("_.-", "xxx")
+# A rare class has almost no hessian, so its Newton steps would be huge.
+MAX_CLASSIFIER_LEAF = 5.0
+
+
+def classifier_leaf_weight(weight: float) -> float:
+    """A leaf's least weight is meant in rows, but a classifier's row weighs far less than 1."""
+    return max(min(weight, 1.0), weight / 10)
+
+
+class Library(ABC):
+    """One booster library. Nothing imports it until a model is trained or loaded."""
+
+    name: ClassVar[str]
+    regressor: ClassVar[str]
+    dask_regressor: ClassVar[str]
+    suffix: ClassVar[str]
+    panel_shape: ClassVar[Plain]
+    quiet: ClassVar[Plain] = {}
+
+    @property
+    def module(self) -> ModuleType:
+        return sys.modules.get(self.name) if self._is_loaded() else require(self.name, self.name)  # type: ignore[return-value]
+
+    def _is_loaded(self) -> bool:
+        return hasattr(sys.modules.get(self.name), "Booster")
+
+    # What a callback can learn of the fit that runs it.
+
+    @abstractmethod
+    def tree_rules(self, booster: Booster) -> TreeRules: ...
+
+    @abstractmethod
+    def rounds_done(self, booster: Booster) -> int: ...
+
+    def is_isolated(self, booster: Booster) -> bool:
+        """Say whether the rows are spread over workers that a callback cannot reach."""
+        return False
+
+    def shared_size(self, booster: Booster) -> float:
+        """Return the size of the model's output, which isolated workers all agree on."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def check_callback(self, booster: Booster, caller: FrameType, *, is_metric: bool) -> None:
+        """Refuse a fit that our objective or metric would hang, corrupt or fail to stop."""
+
+    def gather(self, value: T) -> list[T]:
+        """Return the `value` of each worker in this thread's fit. All of them must call this."""
+        return [value]
+
+    # The user's scikit-learn regressor.
+
+    def make(self, **settings: Any) -> Estimator:
+        return getattr(self.module, self.regressor)(**self.quiet | settings)
+
+    def owns(self, estimator: object) -> bool:
+        # Not subclasses: their own `fit` would be bypassed.
+        return type(estimator) is getattr(sys.modules.get(self.name), self.regressor, None)
+
+    def owns_on_dask(self, estimator: object) -> bool:
+        kind = type(estimator)
+        return (kind.__module__.split(".")[0], kind.__name__) == (self.name, self.dask_regressor)
+
+    @abstractmethod
+    def local_twin(self, estimator: Estimator) -> Estimator:
+        """Return the one-machine regressor that each worker trains in a Dask one's place."""
+
+    def host_team(self, workers: int, host: str) -> AbstractContextManager[Plain]:
+        """Give what each worker needs for `join_team`, and last until all have left."""
+        raise NotImplementedError
+
+    def join_team(self, invitation: Plain, rank: int) -> AbstractContextManager[object]:
+        raise NotImplementedError
+
+    @abstractmethod
+    def settings(self, estimator: Estimator) -> Plain:
+        """Return what the estimator sets, each under its one main name."""
+
+    @abstractmethod
+    def conflicts(self, settings: Plain, *, is_ours: bool, stops_early: bool) -> Mapping[str, str]:
+        """Return the settings that we would override or that corrupt training, with reasons."""
+
+    def refuse_conflicts(self, estimator: Estimator, *, is_ours: bool, stops_early: bool) -> None:
+        settings = self.settings(estimator)
+        for name, reason in self.conflicts(
+            settings, is_ours=is_ours, stops_early=stops_early
+        ).items():
+            raise ValueError(
+                f"estimator has {name}={settings[name]!r}: {reason}. Remove that setting."
+            )
+
+    def has_monotone_constraints(self, estimator: Estimator) -> bool:
+        constraints = self.settings(estimator).get("monotone_constraints", ())
+        values = constraints.values() if isinstance(constraints, dict) else constraints
+        return any(str(value) not in "0,()[] " for value in values)
+
+    def missing_value(self, estimator: Estimator) -> float | None:
+        """Return the number that the estimator reads as missing, besides NaN."""
+        return None
+
+    @abstractmethod
+    def with_loss(self, estimator: Estimator, loss: Loss | Objective) -> Estimator:
+        """Return a copy that trains on a built-in loss or an objective."""
+
+    @abstractmethod
+    def threads(self, estimator: Estimator) -> int:
+        """Return the estimator's number of threads; 0 is the library's default."""
+
+    def with_threads(self, estimator: Estimator, threads: int) -> Estimator:
+        return copy_of(estimator, n_jobs=threads)
+
+    @abstractmethod
+    def max_rounds(self, estimator: Estimator) -> int: ...
+
+    # Native boosters. Their APIs have kept their shape across releases, where `fit` has not.
+
+    @abstractmethod
+    def boost(
+        self, estimator: Estimator, task: Task, valid: Sequence[Array], layout: Layout
+    ) -> Rounds:
+        """Train one more round for each item that is taken. Close it when done."""
+
+    @abstractmethod
+    def dump(self, booster: Booster, rounds: int = 0) -> bytes:
+        """Return the first rounds (0 for all) in the library's own format."""
+
+    @abstractmethod
+    def load(self, model: bytes, threads: int) -> Booster: ...
+
+    def require_reads(self, version: str) -> None:  # noqa: B027
+        """Refuse a model saved by a release of the library that this one cannot read."""
+
+    @abstractmethod
+    def predict(self, booster: Booster, X: Array, threads: int) -> Array: ...
+
+    @abstractmethod
+    def gains(self, booster: Booster) -> Array: ...
+
+
+def as_seed(random_state: Any) -> Any:
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31 - 1))
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31 - 1))
+    return random_state
+
+
+def copy_of(estimator: Estimator, **changes: Any) -> Estimator:
+    from sklearn.base import clone  # not at import: the objective alone should load quickly
+
+    return clone(estimator).set_params(**changes)
+
+
+def thread_count(jobs: Any) -> int:
+    from joblib import effective_n_jobs
+
+    return effective_n_jobs(int(jobs)) if jobs else 0
+
+
+def enclosing_call(frame: FrameType | None, module: str, *functions: str) -> Plain:
+    """Return the arguments of the nearest call to one of a module's functions, if there is one.
+
+    It goes by where the code was written, so wrappers such as MLflow's make no difference.
+    """
+    while frame is not None:
+        if frame.f_code.co_name in functions and frame.f_globals.get("__name__") == module:
+            return dict(frame.f_locals)
+        frame = frame.f_back
+    return {}

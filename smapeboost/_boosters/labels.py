@@ -1,0 +1,54 @@
+"""Checks of a fit's labels, made once, before its first tree."""
+
+import warnings
+
+import numpy as np
+
+from .._loss.calibration import RESCALE, Sample
+from .._loss.step_kernels import weight_of_label
+from .._loss.targets import Target
+from .._support.types import Array
+from .fit import Fit
+
+_AS_RATIOS = "For y / last - 1, pass target='ratio'."
+
+
+def check_zeros(fit: Fit, y: Array, weight: Array | None, target: Target) -> None:
+    if target.zero is None:
+        return
+    zeros, others = np.sum(fit.gather(weight_of_label(y, weight, target.zero)), axis=0)
+    if not zeros > others > 0:
+        return
+    cause = (
+        f"{zeros / (zeros + others):.0%} of the labels' weight is on levels of zero. A plain "
+        "booster never forecasts an exact 0, so it would score worse than forecasting all "
+        "zeros. Use SMAPERegressor, which decides zeros, or train on levels with an epsilon."
+    )
+    # One shard says little of the rest, and a worker that left alone would hang the others.
+    if fit.memory.is_isolated:
+        warnings.warn(f"On this worker, {cause}", stacklevel=2)
+    else:
+        raise ValueError(cause)
+
+
+def check_sizes(fit: Fit, sample: Sample, target: Target) -> None:
+    """Refuse labels that float32 cannot hold, and levels that are plainly ratios."""
+    if not target.has_units or fit.memory.is_isolated:
+        return
+    y, size = sample.y, sample.quantile(np.abs(sample.y), 0.9)
+    if 0 < size < 1e-14:
+        raise ValueError(f"Labels of size {size:.0e} are too small for the booster. {RESCALE}")
+    if y.min() < -1 or min(sample.mean(y < 0), sample.mean(y > 0)) < 0.1 or size < 5e-3:
+        return
+    # A fall to zero is a ratio of exactly -1, and nothing lies below it.
+    has_fractions = sample.mean(y != np.round(y)) > 0.25
+    if np.sum(y == -1) >= 3 and y.max() > 1 and has_fractions:
+        raise ValueError(
+            f"The labels are ratios, not levels: they stop at exactly -1. {_AS_RATIOS} If they "
+            "are levels after all, multiply them by 10."
+        )
+    if has_fractions and len(y) >= 50:
+        warnings.warn(
+            f"The labels look like ratios: both signs occur, and none is below -1. {_AS_RATIOS}",
+            stacklevel=2,
+        )

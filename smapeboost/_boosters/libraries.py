@@ -1,0 +1,37 @@
+"""The libraries that we support, and the default boosters."""
+
+from .._support.optional import is_installed
+from .._support.types import Estimator
+from .base import Library
+from .lightgbm import LightGBM
+from .xgboost import XGBoost
+
+LIBRARIES: dict[str, Library] = {library.name: library for library in (LightGBM(), XGBoost())}
+
+
+def library_of(estimator: object) -> Library | None:
+    """Return the library of an LGBMRegressor or XGBRegressor, or of their Dask twins."""
+    for library in LIBRARIES.values():
+        if library.owns(estimator) or library.owns_on_dask(estimator):
+            return library
+    return None
+
+
+def installed_library() -> Library:
+    for library in LIBRARIES.values():
+        if is_installed(library.name):
+            return library
+    raise ImportError(
+        "No booster is installed: run `pip install lightgbm` or `pip install xgboost`"
+    )
+
+
+def table_booster() -> Estimator:
+    return installed_library().make(n_estimators=200, learning_rate=0.05)
+
+
+def panel_booster(library: Library | None = None) -> Estimator:
+    """Its tree count is a ceiling: validation picks the count."""
+    library = library or installed_library()
+    shared = {"n_estimators": 700, "learning_rate": 0.1, "colsample_bytree": 0.4, "max_bin": 63}
+    return library.make(**shared | library.panel_shape)

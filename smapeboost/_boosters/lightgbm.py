@@ -1,0 +1,326 @@
+"""All that we know of LightGBM."""
+
+from __future__ import annotations
+
+import inspect
+import math
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from types import FrameType
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .._loss.calibration import TreeRules
+from .._support.checks import positive_integer
+from .._support.types import Array, Booster, Estimator, Plain
+from . import base
+from .base import Layout, Library, Loss, Objective, Rounds, Task
+
+# From LightGBM's table of parameters, for those that we read or set. Where several spellings
+# are given, it takes the main name, and then the shortest.
+_ALIASES = {
+    "objective": "app loss application objective_type",
+    "boosting": "boost boosting_type",
+    "num_iterations": "n_iter nrounds max_iter num_tree num_round num_trees num_rounds "
+    "num_iteration num_boost_round n_estimators",
+    "learning_rate": "eta shrinkage_rate",
+    "num_threads": "nthread nthreads num_thread n_jobs",
+    "seed": "random_seed random_state",
+    "feature_fraction": "sub_feature colsample_bytree",
+    "feature_fraction_bynode": "colsample_bynode sub_feature_bynode",
+    "min_sum_hessian_in_leaf": "min_hessian min_sum_hessian min_child_weight "
+    "min_sum_hessian_per_leaf",
+    "pos_bagging_fraction": "pos_bagging pos_sub_row pos_subsample",
+    "neg_bagging_fraction": "neg_bagging neg_sub_row neg_subsample",
+    "early_stopping_round": "early_stopping n_iter_no_change early_stopping_rounds",
+    "max_delta_step": "max_leaf_output max_tree_output",
+    "lambda_l1": "reg_alpha l1_regularization",
+    "lambda_l2": "lambda reg_lambda l2_regularization",
+    "min_gain_to_split": "min_split_gain",
+    "monotone_constraints": "mc monotonic_cst monotone_constraint",
+    "categorical_feature": "cat_column cat_feature categorical_column categorical_features",
+    "num_class": "num_classes",
+    "is_unbalance": "unbalance unbalanced_sets",
+    "metric": "metrics metric_types",
+    "num_machines": "num_machine",
+    "machines": "nodes workers",
+    "machine_list_filename": "mlist machine_list machine_list_file",
+}
+_COLUMN_SHARES = ("feature_fraction", "feature_fraction_bynode")
+_NO_METRIC = {"none", "null", "custom", "na"}
+_L2 = {"l2", "regression"}
+
+
+def main_names(params: Mapping[str, Any]) -> Plain:
+    """Return the settings that are not None, with aliases resolved as LightGBM would."""
+    settings = {name: value for name, value in params.items() if value is not None}
+    for main, aliases in _ALIASES.items():
+        given = [settings.pop(name) for name in (main, *aliases.split()) if name in settings]
+        if given:
+            settings[main] = given[0]
+    return settings
+
+
+def _wrapper_settings(params: Plain) -> Plain:
+    # The wrapper lets any alias override its own `objective` argument.
+    return main_names(params) | main_names({k: v for k, v in params.items() if k != "objective"})
+
+
+def _word(settings: Plain, name: str) -> str:
+    return str(settings.get(name, "")).strip().lower()
+
+
+def _is_on(settings: Plain, name: str) -> bool:
+    return _word(settings, name) in ("true", "+", "1")
+
+
+def _words(value: Any) -> list[str]:
+    items = value if isinstance(value, list | tuple | set) else [value]
+    return [word.strip().lower() for item in items for word in str(item).split(",") if word]
+
+
+def _built_in_metrics(settings: Plain) -> list[str]:
+    names = _words(settings.get("metric", [])) or [_word(settings, "objective") or "l2"]
+    return [name for name in names if name not in _NO_METRIC]
+
+
+class LightGBM(Library):
+    name, regressor, dask_regressor, suffix = (
+        "lightgbm",
+        "LGBMRegressor",
+        "DaskLGBMRegressor",
+        "txt",
+    )
+    panel_shape: ClassVar[Plain] = {
+        "num_leaves": 63,
+        "min_child_samples": 50,
+        "subsample_for_bin": 30_000,
+    }
+    quiet: ClassVar[Plain] = {"verbose": -1}
+
+    def tree_rules(self, booster: Booster) -> TreeRules:
+        settings = main_names(booster.params)
+        rate = float(settings.get("learning_rate", 0.1))
+        refill = 1.0 if _is_on(settings, "xgboost_dart_mode") else 1 / rate
+        return TreeRules(
+            rate=rate,
+            l1=float(settings.get("lambda_l1", 0)),
+            l2=float(settings.get("lambda_l2", 0)),
+            min_gain=float(settings.get("min_gain_to_split", 0)),
+            min_leaf_curvature=float(settings.get("min_sum_hessian_in_leaf", 1e-3)),
+            max_leaf=max(float(settings.get("max_delta_step", 0)), 0) or math.inf,
+            # LightGBM finds one histogram by subtracting two others. Above this sum, the
+            # rounding error can pass for rows, and training aborts.
+            max_curvature_sum=1e11,
+            counts_categories=bool(settings.get("categorical_feature")),
+            samples_columns=any(float(settings.get(name, 1)) < 1 for name in _COLUMN_SHARES),
+            needs_split=True,
+            refill=refill if _word(settings, "boosting") == "dart" else 0.0,
+        )
+
+    def rounds_done(self, booster: Booster) -> int:
+        return int(booster.current_iteration())
+
+    def is_isolated(self, booster: Booster) -> bool:
+        settings = main_names(booster.params)
+        return int(settings.get("num_machines", len(_words(settings.get("machines", []))))) > 1
+
+    def shared_size(self, booster: Booster) -> float:
+        return max(abs(booster.lower_bound()), abs(booster.upper_bound()))
+
+    def check_callback(self, booster: Booster, caller: FrameType, *, is_metric: bool) -> None:
+        settings = main_names(booster.params)
+        call = base.enclosing_call(caller, "lightgbm.engine", "train", "cv")
+        stoppers = [c for c in call.get("callbacks") or [] if hasattr(c, "stopping_rounds")]
+        is_dart = _word(settings, "boosting") == "dart"
+        is_custom = _word(settings, "objective") in _NO_METRIC
+        may_corrupt = is_metric and is_dart and is_custom
+        if may_corrupt and base.enclosing_call(caller, "lightgbm.basic", "eval_train"):
+            raise ValueError(
+                "A custom metric on the training set corrupts LightGBM's DART under a custom "
+                "objective. Evaluate on validation sets only."
+            )
+        is_set = float(settings.get("early_stopping_round", 0)) > 0
+        if not call or is_dart or not (stoppers or is_set):
+            return
+        if self.is_isolated(booster):
+            raise ValueError(
+                "Early stopping can hang distributed LightGBM, because each worker decides from "
+                "its own shard. Remove it and choose n_estimators from the SMAPE of predict."
+            )
+        others = _built_in_metrics(settings)
+        first_only = all(getattr(stopper, "first_metric_only", False) for stopper in stoppers) and (
+            not is_set or _is_on(settings, "first_metric_only")
+        )
+        # Someone who puts a metric first and stops on it alone only wants SMAPE reported.
+        if is_metric and others and not (first_only and others[0] not in _L2):
+            raise ValueError(
+                f"LightGBM would also stop early on its own metric {others[0]!r}, and so miss "
+                "the round with the lowest SMAPE. Pass metric='None' to the regressor or in params."
+            )
+        if not is_metric and not call.get("feval") and others and set(others) <= _L2:
+            warnings.warn(
+                "LightGBM will stop early on l2, not on SMAPE. Pass metric='None' to the "
+                "regressor, and eval_metric=LightGBMMetric() to fit.",
+                stacklevel=2,
+            )
+
+    def local_twin(self, estimator: Estimator) -> Estimator:
+        raise TypeError(
+            "estimator cannot be a DaskLGBMRegressor: LightGBM's workers cannot pool a score, so "
+            "they could not agree on signs or on when to stop, and it bins each feature from one "
+            "worker's rows. Use xgboost.dask.DaskXGBRegressor."
+        )
+
+    def settings(self, estimator: Estimator) -> Plain:
+        return _wrapper_settings(estimator.get_params())
+
+    def conflicts(self, settings: Plain, *, is_ours: bool, stops_early: bool) -> Mapping[str, str]:
+        def differs(name: str, default: float) -> bool:
+            return float(settings.get(name, default)) != default
+
+        kind = _word(settings, "boosting")
+        checks = [
+            (
+                "early_stopping_round",
+                float(settings.get("early_stopping_round", 0)) > 0,
+                base.STOPPING,
+            ),
+            ("callbacks", "callbacks" in settings, base.CALLBACKS),
+            ("class_weight", "class_weight" in settings, "pass sample_weight to fit instead"),
+            ("boosting", stops_early and kind == "dart", base.DART),
+        ]
+        if is_ours:
+            shares = ("scale_pos_weight", "pos_bagging_fraction", "neg_bagging_fraction")
+            has_metric = not set(_words(settings.get("metric", []))) <= _NO_METRIC
+            coarse = "a few curvature levels cannot hold SMAPE's range, and accuracy falls"
+            checks += [
+                ("objective", "objective" in settings, base.OBJECTIVE),
+                ("metric", has_metric, base.METRIC),
+                ("is_unbalance", _is_on(settings, "is_unbalance"), base.SKEW),
+                *((name, differs(name, 1), base.SKEW) for name in shares),
+                ("use_quantized_grad", _is_on(settings, "use_quantized_grad"), coarse),
+                ("boosting", kind in ("rf", "random_forest"), base.NOT_TREES),
+            ]
+        return {name: reason for name, applies, reason in checks if applies}
+
+    def with_loss(self, estimator: Estimator, loss: Loss | Objective) -> Estimator:
+        return base.copy_of(estimator, objective=loss)
+
+    def threads(self, estimator: Estimator) -> int:
+        return base.thread_count(self.settings(estimator).get("num_threads"))
+
+    def max_rounds(self, estimator: Estimator) -> int:
+        return positive_integer(self.settings(estimator).get("num_iterations", 100), "n_estimators")
+
+    def boost(
+        self, estimator: Estimator, task: Task, valid: Sequence[Array], layout: Layout
+    ) -> Rounds:
+        params = self._training_params(estimator, task)
+        custom = _native_objective(task.objective or params.get("objective"))
+        if custom:
+            params["objective"] = "none"
+        categorical = {
+            *layout.categorical,
+            *_positions(params.pop("categorical_feature", []), layout),
+        }
+        data = self.module.Dataset(
+            task.X,
+            task.labels,
+            weight=task.weight,
+            params=params,
+            feature_name=layout.plain_names() or "auto",
+            categorical_feature=sorted(categorical) or "auto",
+        ).construct()
+        if custom and not any(map(data.feature_num_bin, range(data.num_feature()))):
+            # A custom objective aborts where every column is constant. Ours start at 0.
+            params["objective"], custom = "l1", None
+            if task.objective:
+                data.set_label(np.zeros(len(task.labels)))
+        booster = self.module.Booster(params, data)
+        for number, X in enumerate(valid):
+            booster.add_valid(data.create_valid(X, np.zeros(len(X)), params=params), str(number))
+        predictions: list[Array] = []
+
+        def collect(prediction: Array, _: object) -> tuple[str, float, bool]:
+            predictions.append(prediction)
+            return "none", 0.0, False
+
+        while True:
+            booster.update(fobj=custom)
+            predictions.clear()
+            booster.eval_valid(collect)
+            yield booster, booster.current_iteration(), predictions
+
+    def _training_params(self, estimator: Estimator, task: Task) -> Plain:
+        given = base.copy_of(estimator).get_params()
+        if task.is_ours:
+            # Any spelling that the user chose then beats one that the wrapper filled in.
+            defaults = self.module.LGBMRegressor().get_params()
+            given = {k: v for k, v in given.items() if k not in defaults or v != defaults[k]}
+        params = _wrapper_settings(given)
+        for name in ("importance_type", "num_iterations"):
+            params.pop(name, None)
+        if "seed" in params:
+            params["seed"] = base.as_seed(params["seed"])
+        if task.is_ours:
+            # These count rows by their share of the curvature. At their defaults, a category
+            # that is far from its start looks too small to split off, and is never learned.
+            params = {"min_data_per_group": 1, "cat_smooth": 1} | params
+            params.pop("sigmoid", None)
+        if task.classes:
+            params |= {
+                "objective": "binary" if task.classes == 2 else "multiclass",
+                "num_class": 1 if task.classes == 2 else task.classes,
+                "lambda_l2": max(float(params.get("lambda_l2", 0)), task.min_l2),
+                "min_sum_hessian_in_leaf": base.classifier_leaf_weight(
+                    float(params.get("min_sum_hessian_in_leaf", 1e-3))
+                ),
+                "max_delta_step": params.get("max_delta_step") or base.MAX_CLASSIFIER_LEAF,
+            }
+        # With the filter, a custom objective fails on data too small to split.
+        fixed = {"metric": "None", "feature_pre_filter": False}
+        return params | fixed | {"num_threads": self.threads(estimator)}
+
+    def dump(self, booster: Booster, rounds: int = 0) -> bytes:
+        return booster.model_to_string(num_iteration=rounds).encode()
+
+    def load(self, model: bytes, threads: int) -> Booster:
+        return self.module.Booster(model_str=model.decode())
+
+    def predict(self, booster: Booster, X: Array, threads: int) -> Array:
+        return booster.predict(X, num_threads=threads)
+
+    def gains(self, booster: Booster) -> Array:
+        return booster.feature_importance("gain")
+
+
+def _positions(columns: Any, layout: Layout) -> list[int]:
+    """Read a list of columns, by name or position, in any of LightGBM's spellings."""
+    if isinstance(columns, str):
+        is_named = columns.startswith("name:")
+        words = [] if columns in ("", "auto") else columns.removeprefix("name:").split(",")
+        columns = words if is_named else map(int, words)
+    names = layout.names or []
+    try:
+        return [names.index(key) if isinstance(key, str) else int(key) for key in columns]
+    except ValueError as error:
+        raise ValueError(f"categorical_feature must name columns of X: {error}") from None
+
+
+def _native_objective(objective: Any) -> Callable[[Array, Any], Any] | None:
+    """Call an objective as LGBMRegressor does: with as many arguments as it has parameters."""
+    if not callable(objective):
+        return None
+    count = len(inspect.signature(objective).parameters)
+    if count not in (2, 3, 4):
+        raise TypeError(f"The estimator's objective must take 2, 3 or 4 arguments, not {count}")
+
+    def native(predictions: Array, data: Any) -> Any:
+        weight = data.get_weight()
+        if weight is not None and count == 2:
+            raise ValueError("sample_weight is given, but the estimator's objective takes none")
+        return objective(*(data.get_label(), predictions, weight, None)[:count])
+
+    return native

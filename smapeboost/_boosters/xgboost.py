@@ -1,0 +1,267 @@
+"""All that we know of XGBoost."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import math
+import pickle
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from importlib import import_module
+from types import FrameType
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .._loss.calibration import TreeRules
+from .._support.archive import Refusal
+from .._support.checks import positive_integer
+from .._support.types import Array, Booster, Estimator, Plain
+from . import base
+from .base import Layout, Library, Loss, Objective, Rounds, T, Task
+
+_ALIASES = {
+    "eta": "learning_rate",
+    "lambda": "reg_lambda",
+    "alpha": "reg_alpha",
+    "min_split_loss": "gamma",
+    "nthread": "n_jobs",
+    "seed": "random_state",
+}
+_LOSSES = {"mae": "reg:absoluteerror", "mse": "reg:squarederror"}
+
+
+def _main_names(params: Mapping[str, Any]) -> Plain:
+    return {_ALIASES.get(name, name): value for name, value in params.items() if value is not None}
+
+
+def _leaves(config: Plain) -> Iterator[tuple[str, Any]]:
+    for name, value in config.items():
+        yield from _leaves(value) if isinstance(value, dict) else [(name, value)]
+
+
+def _drops_trees(settings: Plain) -> bool:
+    return float(settings.get("rate_drop", 0)) > 0 or str(settings.get("one_drop")) in ("1", "True")
+
+
+class XGBoost(Library):
+    name, regressor, dask_regressor, suffix = "xgboost", "XGBRegressor", "DaskXGBRegressor", "ubj"
+    panel_shape: ClassVar[Plain] = {"max_depth": 8, "min_child_weight": 100}
+
+    def tree_rules(self, booster: Booster) -> TreeRules:
+        config = json.loads(booster.save_config())["learner"]["gradient_booster"]
+        settings = _main_names(dict(_leaves(config)))
+        return TreeRules(
+            rate=float(settings.get("learning_rate", 0.3)),
+            l1=float(settings.get("reg_alpha", 0)),
+            l2=float(settings.get("reg_lambda", 1)),
+            min_gain=float(settings.get("gamma", 0)),
+            min_leaf_curvature=float(settings.get("min_child_weight", 1)),
+            max_leaf=float(settings.get("max_delta_step", 0)) or math.inf,
+            gain_floor=1e-6,
+            max_gradient_sum=1e18,  # its square has to fit float32
+            refill=float(_drops_trees(settings)),
+        )
+
+    def rounds_done(self, booster: Booster) -> int:
+        return int(booster.num_boosted_rounds())
+
+    def check_callback(self, booster: Booster, caller: FrameType, *, is_metric: bool) -> None:
+        call = base.enclosing_call(caller, "xgboost.training", "train", "cv")
+        is_only_ours = is_metric and call.get("early_stopping_rounds")
+        if is_only_ours and call.get("maximize"):
+            raise ValueError("maximize=True would stop at the highest SMAPE. Remove it.")
+
+    def gather(self, value: T) -> list[T]:
+        collective = self.module.collective
+        workers = collective.get_world_size()
+        if workers == 1:
+            return [value]
+        # The workers are one fit's own processes, and XGBoost's `broadcast` pickles as well.
+        content = np.frombuffer(pickle.dumps(value), dtype=np.uint8)
+        sizes = np.zeros(workers, dtype=np.int64)
+        sizes[collective.get_rank()] = len(content)
+        sizes = collective.allreduce(sizes, collective.Op.SUM)
+        slots = np.zeros((workers, sizes.max()), dtype=np.uint8)
+        slots[collective.get_rank(), : len(content)] = content
+        slots = collective.allreduce(slots, collective.Op.SUM).reshape(slots.shape)
+        return [pickle.loads(slot.tobytes()) for slot in slots]
+
+    def local_twin(self, estimator: Estimator) -> Estimator:
+        return self.make(**{k: v for k, v in estimator.get_params().items() if k != "coll_cfg"})
+
+    @contextmanager
+    def host_team(self, workers: int, host: str) -> Iterator[Plain]:
+        tracker = import_module("xgboost.tracker").RabitTracker(workers, host, sortby="task")
+        tracker.start()
+        yield dict(tracker.worker_args())
+        tracker.wait_for()
+
+    def join_team(self, invitation: Plain, rank: int) -> AbstractContextManager[object]:
+        return self.module.collective.CommunicatorContext(**invitation, dmlc_task_id=f"{rank:06}")
+
+    def settings(self, estimator: Estimator) -> Plain:
+        return _main_names(estimator.get_params())
+
+    def conflicts(self, settings: Plain, *, is_ours: bool, stops_early: bool) -> Mapping[str, str]:
+        kind = settings.get("booster")
+        linear = "a linear booster keeps no earlier round for early stopping to return to"
+        checks = [
+            ("early_stopping_rounds", settings.get("early_stopping_rounds"), base.STOPPING),
+            ("callbacks", settings.get("callbacks"), base.CALLBACKS),
+            ("booster", stops_early and kind == "dart", base.DART),
+            ("booster", stops_early and kind == "gblinear", linear),
+            *((n, stops_early and settings.get(n), base.DART) for n in ("rate_drop", "one_drop")),
+        ]
+        if is_ours:
+            checks += [
+                (
+                    "objective",
+                    settings.get("objective") not in (None, _LOSSES["mse"]),
+                    base.OBJECTIVE,
+                ),
+                ("eval_metric", "eval_metric" in settings, base.METRIC),
+                ("scale_pos_weight", settings.get("scale_pos_weight", 1) != 1, base.SKEW),
+                (
+                    "base_score",
+                    "base_score" in settings,
+                    "SMAPERegressor finds the start value itself",
+                ),
+                ("booster", kind == "gblinear", base.NOT_TREES),
+            ]
+        return {name: reason for name, applies, reason in checks if applies}
+
+    def missing_value(self, estimator: Estimator) -> float | None:
+        value = float(self.settings(estimator).get("missing", math.nan))
+        return None if math.isnan(value) else value
+
+    def with_loss(self, estimator: Estimator, loss: Loss | Objective) -> Estimator:
+        return base.copy_of(estimator, objective=_LOSSES[loss] if isinstance(loss, str) else loss)
+
+    def threads(self, estimator: Estimator) -> int:
+        return base.thread_count(self.settings(estimator).get("n_jobs"))
+
+    def max_rounds(self, estimator: Estimator) -> int:
+        return positive_integer(self.settings(estimator).get("n_estimators", 100), "n_estimators")
+
+    def boost(
+        self, estimator: Estimator, task: Task, valid: Sequence[Array], layout: Layout
+    ) -> Rounds:
+        settings = self.settings(estimator)
+        params = self._training_params(estimator, task, layout)
+        custom = _native_objective(task.objective or settings.get("objective"))
+        types = list(settings.get("feature_types") or ["q"] * task.X.shape[1])
+        for position in layout.categorical:
+            types[position] = "c"
+        options = {
+            "nthread": self.threads(estimator),
+            "feature_names": layout.plain_names(),
+            "feature_types": types,
+            "enable_categorical": True,
+        }
+        labelled = options | {"label": task.labels, "weight": task.weight}
+        labelled["feature_weights"] = settings.get("feature_weights")
+        # The booster's `verbosity` would otherwise stay on as the global one.
+        with self.module.config_context(verbosity=self.module.get_config()["verbosity"]):
+            if params.get("tree_method", "hist") == "hist" and params.get("booster") != "gblinear":
+                data = self.module.QuantileDMatrix(
+                    task.X, max_bin=params.get("max_bin"), **labelled
+                )
+            else:
+                data = self.module.DMatrix(task.X, **labelled)
+            # Some objectives count their outputs from the labels of every matrix.
+            watched = [self.module.DMatrix(X, np.zeros(len(X)), **options) for X in valid]
+            booster = self.module.Booster(params, [data, *watched])
+            rounds = 0
+            while True:
+                booster.update(data, rounds, custom)
+                rounds += 1
+                yield booster, rounds, [booster.predict(matrix) for matrix in watched]
+
+    def _training_params(self, estimator: Estimator, task: Task, layout: Layout) -> Plain:
+        params = _main_names(base.copy_of(estimator).get_xgb_params())  # type: ignore[attr-defined]
+        params.pop("eval_metric", None)
+        params["n_jobs"] = self.threads(estimator)
+        if task.classes:
+            params |= {
+                "objective": "binary:logistic" if task.classes == 2 else "multi:softprob",
+                "reg_lambda": max(float(params.get("reg_lambda", 0)), task.min_l2),
+                "min_child_weight": base.classifier_leaf_weight(
+                    float(params.get("min_child_weight", 1))
+                ),
+                "max_delta_step": params.get("max_delta_step") or base.MAX_CLASSIFIER_LEAF,
+            } | ({"num_class": task.classes} if task.classes > 2 else {})
+        elif task.objective:
+            params |= {"objective": _LOSSES["mse"], "base_score": 0}
+        elif callable(estimator.get_params()["objective"]):
+            params["objective"] = _LOSSES["mse"]
+        return params | _constraints_by_position(params, layout.names or [])
+
+    def dump(self, booster: Booster, rounds: int = 0) -> bytes:
+        is_cut = 0 < rounds < booster.num_boosted_rounds()
+        return bytes((booster[:rounds] if is_cut else booster).save_raw("ubj"))
+
+    def load(self, model: bytes, threads: int) -> Booster:
+        booster = self.module.Booster({"nthread": threads}, model_file=bytearray(model))
+        # Only trees can predict in place, which is several times as fast on one row.
+        booster.is_linear = "gblinear" in booster.save_config()
+        return booster
+
+    def require_reads(self, version: str) -> None:
+        # 2.1, for one, opens a file of 3.2 and silently drops its start value.
+        saved, installed = (
+            [int(n) for n in v.split(".")[:2]] for v in (version, self.module.__version__)
+        )
+        if saved > installed:
+            raise Refusal(
+                f"was saved with xgboost {version}, which the installed "
+                f"{self.module.__version__} may misread; upgrade xgboost"
+            )
+
+    def predict(self, booster: Booster, X: Array, threads: int) -> Array:
+        if booster.is_linear:
+            return booster.predict(self.module.DMatrix(X, nthread=threads), validate_features=False)
+        return booster.inplace_predict(X, validate_features=False)
+
+    def gains(self, booster: Booster) -> Array:
+        names = booster.feature_names or [f"f{i}" for i in range(booster.num_features())]
+        gains = booster.get_score(importance_type="weight" if booster.is_linear else "total_gain")
+        return np.abs([gains.get(name, 0.0) for name in names])
+
+
+def _constraints_by_position(params: Plain, names: list[str]) -> Plain:
+    """Resolve names here, since the booster is not told those that it would reject."""
+
+    def position(key: str | int) -> int:
+        if isinstance(key, str) and key not in names:
+            raise ValueError(f"The estimator has a constraint on {key!r}, which is no column of X")
+        return names.index(key) if isinstance(key, str) else int(key)
+
+    resolved = {}
+    if isinstance(signs := params.get("monotone_constraints"), dict):
+        by_position = {position(name): sign for name, sign in signs.items()}
+        signs = [by_position.get(index, 0) for index in range(len(names))]
+    if signs is not None and not isinstance(signs, str):
+        resolved["monotone_constraints"] = f"({','.join(str(int(sign)) for sign in signs)})"
+    groups = params.get("interaction_constraints")
+    if groups is not None and not isinstance(groups, str):
+        resolved["interaction_constraints"] = str([list(map(position, g)) for g in groups])
+    return resolved
+
+
+def _native_objective(objective: Any) -> Callable[[Array, Any], Any] | None:
+    """Call an objective as XGBRegressor does: with weights by name, and only if there are some."""
+    if not callable(objective):
+        return None
+    takes_weight = "sample_weight" in inspect.signature(objective).parameters
+
+    def native(predictions: Array, data: Any) -> Any:
+        weight = data.get_weight()
+        if len(weight) == 0:
+            return objective(data.get_label(), predictions)
+        if not takes_weight:
+            raise ValueError("sample_weight is given, but the estimator's objective takes none")
+        return objective(data.get_label(), predictions, sample_weight=weight)
+
+    return native
