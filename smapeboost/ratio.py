@@ -1,21 +1,23 @@
 """The ratio-target recipe: predict next / last - 1, clipped, with an ordinary loss."""
 
+from __future__ import annotations
+
 import math
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.utils import get_tags
 
-from ._estimators.anchor import Anchor
-from ._estimators.backends import Backend, Task, backend_for
-from ._estimators.base import AnchoredRegressor, Data, Job, Watched
-from ._estimators.conflicts import refuse_conflicts
-from ._support.checks import Array, is_real, non_negative, require_option
+from ._boosters.base import Library
+from ._estimators.anchor import Anchor, AnchorKey
+from ._estimators.boosting import Job
+from ._estimators.data import Data
+from ._estimators.team import Team
+from ._estimators.transformed import LogRatios, Ratios, Transform, TransformedRegressor
+from ._support.checks import is_real, non_negative, require_option
+from ._support.types import Array, Estimator, Plain
 
 
-class RatioTargetRegressor(AnchoredRegressor):
+class RatioTargetRegressor(TransformedRegressor):
     """Train any regressor on y / anchor - 1, and forecast anchor * (1 + ratio).
 
     Parameters
@@ -42,6 +44,9 @@ class RatioTargetRegressor(AnchoredRegressor):
     ----------
     boosters_, rounds_, evals_result_ : dict
         As in `SMAPERegressor`, for a booster, under the name "ratio".
+    constants_ : dict
+        What turns the estimator's output into a forecast: "target", and the anchor's entries
+        of `SMAPERegressor.constants_`.
     estimator_ : regressor
         The fitted copy of any other estimator.
 
@@ -53,14 +58,11 @@ class RatioTargetRegressor(AnchoredRegressor):
     array([110.])
     """
 
-    _default_loss = "mae"
-    _learned = ("_on_logs",)
-
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: Estimator | None = None,
         *,
-        anchor: str | int | list[str | int] | None = None,
+        anchor: AnchorKey = None,
         clip: float | tuple[float | None, float | None] | None = None,
         target: Literal["ratio", "log"] = "ratio",
         epsilon: float | None = None,
@@ -73,72 +75,36 @@ class RatioTargetRegressor(AnchoredRegressor):
         self.epsilon = epsilon
         self.early_stopping_rounds = early_stopping_rounds
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        if self.estimator is not None:
-            tags.input_tags.allow_nan = get_tags(self.estimator).input_tags.allow_nan
-        tags.regressor_tags.poor_score = True  # on data where no column is a last value
-        return tags
+    @property
+    def constants_(self) -> Plain:
+        self._require_fitted()
+        return self._anchor.constants() | {"target": "log" if self._learned["on_logs"] else "ratio"}
 
-    def _check_settings(self, estimator: Any, *, has_eval_set: bool) -> Backend | None:
+    def _check_settings(
+        self, estimator: Estimator, library: Library | None, *, has_eval_set: bool
+    ) -> None:
         if self.anchor is None:
             raise ValueError("anchor is required: the column of X with the last known value")
         require_option(self.target, "target", ("ratio", "log"))
         _bounds(self.clip)
         if self.epsilon is not None and non_negative(self.epsilon, "epsilon") == 0:
             raise ValueError("epsilon must be above 0, or None")
-        backend = backend_for(estimator)
-        if backend is not None:
-            stops_early = self.early_stopping_rounds is not None
-            refuse_conflicts(estimator, owns_objective=False, stops_early=stops_early)
-        elif has_eval_set:
-            raise ValueError("eval_set needs an estimator that is an LGBMRegressor or XGBRegressor")
-        return backend
+        super()._check_settings(estimator, library, has_eval_set=has_eval_set)
 
-    def _fit_anchor(self, table: Any, y: Array, weight: Array) -> Anchor:
-        anchor = Anchor.named(self.anchor, table, self._columns, allows_negative=True)
-        if self.epsilon is None:
-            anchor.learn_fallback(table, self._columns, y, weight)
-        else:
-            anchor.fallback = float(self.epsilon)
-        if y.max() <= 0 and y.any():
-            anchor.fallback *= -1
+    def _fit_anchor(self, positions: list[int], train: Data, team: Team) -> Anchor:
+        anchor = super()._fit_anchor(positions, train, team)
+        if self.epsilon is not None:
+            anchor.fallback = math.copysign(self.epsilon, anchor.fallback)
         return anchor
 
-    def _fit(self, job: Job) -> None:
-        self._on_logs = self.target == "log"
-        train = job.train
-        labels = self._to_labels(train.y, train.anchor).clip(*_bounds(self.clip))
-        if self._backend is None:
-            weighting = {} if train.weight is None else {"sample_weight": train.weight}
-            self.estimator_ = clone(job.estimator).fit(train.X, labels, **weighting)
-        else:
-            task = Task(train.X, labels, train.weight)
-            watched = [Watched(data.X, partial(self._score, data)) for data in job.valid]
-            self._boost("ratio", job, task, watched)
+    def _constants(self) -> Plain:
+        return {"on_logs": self.target == "log"}
 
-    def _score(self, data: Data, output: Array) -> tuple[float, float]:
-        score = data.smape(self._to_levels(output, data.anchor))
-        return score, score
+    def _transform(self, learned: Plain) -> Transform:
+        return LogRatios() if learned["on_logs"] else Ratios()
 
-    def _forecast(self, X: Any, anchor: Array) -> Array:
-        output = self._output("ratio", X) if self._backend else self.estimator_.predict(X)
-        return self._to_levels(np.asarray(output, dtype=np.float64).reshape(-1), anchor)
-
-    def _to_labels(self, y: Array, anchor: Array) -> Array:
-        growth = y / anchor
-        if not self._on_logs:
-            return growth - 1
-        if (growth <= 0).any():
-            row = np.argmax(growth <= 0)
-            raise ValueError(
-                f"target='log' needs y of its anchor's sign, but row {row} has y = {y[row]:g} "
-                f"and anchor {anchor[row]:g}; use target='ratio' or SMAPERegressor"
-            )
-        return np.log(growth)
-
-    def _to_levels(self, output: Array, anchor: Array) -> Array:
-        return anchor * (np.exp(output) if self._on_logs else 1 + output)
+    def _labels(self, transform: Transform, job: Job) -> Array:
+        return super()._labels(transform, job).clip(*_bounds(self.clip))
 
 
 def _bounds(clip: Any) -> tuple[float, float]:

@@ -36,12 +36,14 @@ def test_smape_agrees_with_utilsforecast():
 @pytest.mark.parametrize("max_horizon", [None, 7], ids=["recursive", "direct"])
 def test_mlforecast(booster, max_horizon):
     anchor = ["lag1", "lag2"]
-    models = {"ours": wrap(booster, anchor), "recipe": wrap(booster, anchor, RatioTargetRegressor)}
+    # A week back, since the recipe's forecast of a closed day is small but not zero.
+    recipe = wrap(booster, ["lag7", "lag6"], RatioTargetRegressor)
+    models = {"ours": wrap(booster, anchor), "recipe": recipe}
     forecaster = MLForecast(models, freq="D", lags=list(range(1, 8)))
     forecasts = forecaster.fit(long(TRAIN), max_horizon=max_horizon).predict(7)
     actual = long(TEST)["y"]
     assert smape(actual, forecasts["ours"]) < 8
-    assert smape(actual[actual > 0], forecasts["recipe"][actual > 0]) < 100
+    assert smape(actual[actual > 0], forecasts["recipe"][actual > 0]) < 12
 
 
 @each_booster

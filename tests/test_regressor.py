@@ -259,3 +259,69 @@ def test_bad_input_is_named(settings, arguments, message):
 def test_other_estimators_are_refused(estimator):
     with pytest.raises(TypeError, match="LGBMRegressor or XGBRegressor"):
         SMAPERegressor(estimator).fit(X, Y)
+
+
+@each_booster
+@pytest.mark.parametrize("anchor", ["last", None])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_without_the_decision_totals_add_up_on_skewed_sales(booster, anchor, sign):
+    def sales(X, y, seed):
+        rng = np.random.default_rng(seed)
+        return sign * y * rng.gamma(0.7, size=len(y)) * (rng.random(len(y)) < 0.6)
+
+    X, y = anchored_data(6000)
+    X, y = X.assign(last=X["last"] ** 0.2), y / X["last"] ** 0.8
+    fitted = model(booster, trees=30, anchor=anchor, decide=False).fit(X, sales(X, y, 0))
+    assert fitted.predict(X).sum() == pytest.approx(sign * 0.7 * 0.6 * y.sum(), rel=0.06)
+
+
+@each_booster
+def test_epsilon_is_trained_on_and_scored(booster):
+    rng = np.random.default_rng(0)
+    y, y_test = (rng.poisson(np.exp(frame["a"])) for frame in (X, X_TEST))
+    plain, floored = (model(booster, anchor=None, epsilon=e) for e in (0, 20))
+    scores = [
+        smape(y_test, m.fit(X, y, eval_set=[(X_TEST, y_test)]).predict(X_TEST), epsilon=20)
+        for m in (plain, floored)
+    ]
+    assert floored.evals_result_["sign"][0][-1] == pytest.approx(scores[1])
+    assert scores[1] < scores[0]
+
+
+def test_a_unit_is_not_forced_on_an_anchor_that_breaks_it():
+    last = np.random.default_rng(0).choice([5.0, 10, 15, 20, 50], 1500)
+    fitted = model("lightgbm", anchor=0).fit(last[:, None], 2 * last)
+    np.testing.assert_allclose(fitted.predict([[1.99], [7.5], [35]]), [3.98, 15, 70])
+
+
+def test_a_sign_model_with_nothing_left_to_decide_stops():
+    y = Y * (X["c"] < 2.2)
+    fitted = model("lightgbm", trees=2000, early_stopping_rounds=20).fit(
+        X, y, eval_set=[(X[y > 0], y[y > 0])]
+    )
+    assert len(fitted.evals_result_["sign"][0]) < 150
+
+
+@pytest.mark.parametrize("kind", [SMAPERegressor, RatioTargetRegressor])
+def test_score_is_the_share_of_the_best_constants_smape_that_is_removed(kind):
+    y, weight = with_signs(X, Y)[:400], np.linspace(0, 2, 400)
+    fitted = kind(regressor("lightgbm", n_estimators=9), anchor=0).fit(X[:400], y)
+    best = min(smape(y, np.full(400, value), sample_weight=weight) for value in y)
+    expected = 1 - smape(y, fitted.predict(X[:400]), sample_weight=weight) / best
+    assert fitted.score(X[:400], y, weight) == pytest.approx(expected, abs=1e-4)
+
+
+@each_booster
+def test_a_rare_group_is_found_though_the_first_trees_lack_its_column(booster):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 4))
+    y = np.exp(0.3 * X[:, 0] + 0.1 * rng.normal(size=4000)) * 1000.0 ** (X[:, 2] > 1.65)
+    for seed in range(4):
+        settings = {
+            "colsample_bytree": 0.5,
+            "learning_rate": 0.4,
+            "max_depth": 4,
+            "random_state": seed,
+        }
+        forecast = SMAPERegressor(regressor(booster, **settings)).fit(X, y).predict(X)
+        assert smape(y[y > 100], forecast[y > 100]) < 25

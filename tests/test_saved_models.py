@@ -31,11 +31,21 @@ def read(file, kind=None):
     return pickle.loads(gzip.decompress((FOLDER / file).read_bytes())), expected
 
 
+def and_its_copies(model, tmp_path):
+    yield model
+    yield pickle.loads(pickle.dumps(model))
+    if not hasattr(model, "estimator_"):
+        model.save(tmp_path / "again")
+        yield type(model).load(tmp_path / "again")
+
+
 @each_file("table")
-def test_regressors(file):
+def test_regressors(file, tmp_path):
     is_ours = "smape." in file or "undecided" in file
     model, expected = read(file, SMAPERegressor if is_ours else RatioTargetRegressor)
-    np.testing.assert_allclose(model.predict(TABLE), expected, rtol=1e-6)
+    for copy in and_its_copies(model, tmp_path):
+        np.testing.assert_allclose(copy.predict(TABLE), expected, rtol=1e-6)
+        assert copy.get_params().keys() >= type(copy)().get_params().keys()
 
 
 @each_file("stock")
@@ -48,10 +58,11 @@ def test_stock_boosters_that_hold_our_objective_and_metrics(file):
 
 
 @each_file("panel")
-def test_forecasters(file):
+def test_forecasters(file, tmp_path):
     model, (fitted, newer) = read(file, PanelForecaster)
     frame = pd.DataFrame(STORED["inputs"][file.partition(".")[0]]).astype({"ds": "M8[ns]"})
     frame = pl.from_pandas(frame) if "polars" in file else frame
-    assert type(model.predict()) is type(frame)
-    np.testing.assert_allclose(model.predict()["forecast"], fitted, rtol=1e-12)
-    np.testing.assert_allclose(model.predict(frame)["forecast"], newer, rtol=1e-6)
+    for copy in and_its_copies(model, tmp_path):
+        assert type(copy.predict()) is type(frame)
+        np.testing.assert_allclose(copy.predict()["forecast"], fitted, rtol=1e-12)
+        np.testing.assert_allclose(copy.predict(frame)["forecast"], newer, rtol=1e-6)

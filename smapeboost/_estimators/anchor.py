@@ -2,13 +2,17 @@
 
 import numbers
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from .._support.averaging import weighted_quantile
-from .._support.checks import Array
+from .._support.averaging import effective_rows
+from .._support.types import Array, Plain
 from .columns import Columns
+from .data import Data
+from .team import Team
+
+AnchorKey = str | int | list[str | int] | None
 
 
 @dataclass
@@ -20,37 +24,41 @@ class Anchor:
     fallback: float = np.nan
 
     @classmethod
-    def named(cls, anchor: Any, table: Any, columns: Columns, *, allows_negative: bool) -> "Anchor":
-        """Resolve names to positions now, since some frameworks predict from bare arrays."""
-        keys = [] if anchor is None else list(anchor) if np.ndim(anchor) else [anchor]
-        if anchor is not None and not keys:
-            raise ValueError("anchor is an empty list")
-        return cls([_position(key, table, columns) for key in keys], allows_negative)
-
-    def learn_fallback(self, table: Any, columns: Columns, y: Array, weight: Array) -> None:
-        """Use the median size of y on rows with no anchor, or on all rows where those are few."""
-        self.fallback = np.nan
-        has_size = (y != 0) & (weight > 0)
-        rows = has_size & np.isnan(self.values(table, columns))
-        rows = rows if effective_rows(weight[rows]) >= 10 else has_size
+    def learn(cls, positions: list[int], data: Data, team: Team, *, allows_negative: bool) -> Self:
+        """Fall back on the median size of y on rows with no anchor, or on all if those are few."""
+        anchor, weight = cls(positions, allows_negative), data.weight_or_ones
+        has_size = (data.y != 0) & (weight > 0)
+        rows = has_size & np.isnan(anchor.choose(data.anchor))
+        rows = rows if team.sum(effective_rows(weight[rows])) >= 10 else has_size
         # Where y is all zero, so is every forecast, and any anchor will do.
-        self.fallback = weighted_quantile(np.abs(y[rows]), weight[rows], 0.5) if rows.any() else 1.0
+        anchor.fallback = team.median(np.abs(data.y[rows]), weight[rows]) if team.any(rows) else 1.0
+        return anchor
 
-    def values(self, table: Any, columns: Columns) -> Array:
-        anchors = np.full(len(table), self.fallback)
-        for position in reversed(self.positions):
-            column = columns.encode(table, [position])[:, 0]
-            usable = (np.abs(column) if self.allows_negative else column) > 0
-            np.copyto(anchors, column, where=usable)
-        return anchors
+    def constants(self) -> Plain:
+        return {
+            "anchor_columns": list(self.positions),
+            "anchor_may_be_negative": self.allows_negative,
+            "anchor_fallback": self.fallback,
+        }
+
+    def choose(self, candidates: Array) -> Array:
+        """Return each row's anchor, from a matrix of the columns at `positions`."""
+        anchors: Any = np.float64(self.fallback)
+        for column in candidates.T[::-1]:
+            is_usable = (np.abs(column) if self.allows_negative else column) > 0
+            anchors = np.where(is_usable, column.astype(np.float64, copy=False), anchors)
+        return anchors if self.positions else np.full(len(candidates), anchors)
 
 
-def effective_rows(weight: Array) -> float:
-    """Count rows, taking one of weight 3 as three."""
-    return float(np.maximum(weight, weight > 0).sum())
+def anchor_positions(anchor: Any, columns: Columns, labels: list[Any]) -> list[int]:
+    """Resolve names to positions now, since some frameworks predict from bare arrays."""
+    keys = [] if anchor is None else list(anchor) if np.ndim(anchor) else [anchor]
+    if anchor is not None and not keys:
+        raise ValueError("anchor is an empty list")
+    return [_position(key, columns, labels) for key in keys]
 
 
-def _position(key: Any, table: Any, columns: Columns) -> int:
+def _position(key: Any, columns: Columns, labels: list[Any]) -> int:
     width = len(columns.categories)
     if isinstance(key, str):
         if columns.names is None:
@@ -62,7 +70,6 @@ def _position(key: Any, table: Any, columns: Columns) -> int:
         if not -width <= int(key) < width:
             raise ValueError(f"anchor is position {key}, but X has n_features = {width}")
         position = int(key) % width
-        labels = list(getattr(table, "columns", []))
         if key in labels and labels.index(key) != position:
             raise ValueError(
                 f"anchor {key} is both a position and another column's label; "

@@ -1,36 +1,41 @@
-"""Detect targets that come in whole units, such as counts, at whatever scale."""
+"""Detect values that come in whole units, such as counts, at whatever scale."""
 
 import numpy as np
 
-from .._support.checks import Array
+from .._support.types import Array
+from .team import Team
+
+_TOLERANCE = 1e-6
 
 
-def find_unit(y: Array) -> float:
-    """Return the unit of which every y is a multiple, or 0 where there is none."""
-    # The first rows rule out continuous targets without sorting them all.
-    if len(y) > 2000 and len(np.unique(y[:2000])) > 1900:
+def find_unit(values: Array, team: Team, *, min_distinct: int = 3) -> float:
+    """Return the unit of which every value is a multiple, or 0 where there is none."""
+    # The first rows rule out continuous values without sorting them all.
+    if any(team.gather(len(values) > 2000 and len(np.unique(values[:2000])) > 1900)):
         return 0.0
-    sizes = np.unique(np.abs(y[y != 0]))
+    sizes = np.unique(np.concatenate(team.gather(np.unique(np.abs(values[values != 0])))))
     # A unit is believed only where values recur, and only then is rounding worth anything.
-    if len(sizes) < 3 or len(sizes) > len(y) / 2:
+    if not min_distinct <= len(sizes) <= team.sum(len(values)) / 2:
         return 0.0
     gap = np.diff(sizes, prepend=0).min()
     if gap < 1e-9 * sizes[-1]:
         return 0.0
     unit = sizes[0] / np.rint(sizes[0] / gap)
+    return float(unit) if is_multiple(sizes, unit).all() else 0.0
+
+
+def is_multiple(sizes: Array, unit: float) -> Array:
     multiples = sizes / unit
-    return float(unit) if np.allclose(multiples, np.rint(multiples), rtol=1e-6, atol=0) else 0.0
+    return np.abs(multiples - np.rint(multiples)) <= _TOLERANCE * multiples
 
 
-def round_to_unit(sizes: Array, unit: float) -> Array:
+def round_to_unit(sizes: Array, unit: float, pad: float = 0.0) -> Array:
     """Round to the multiple that is nearest in ratio, leaving sizes far below one unit alone.
 
-    Between two possible values, expected SMAPE is concave in the log of the forecast, so one
-    of the two is the best forecast.
+    Between two possible values, expected SMAPE is concave in the log of the forecast plus `pad`,
+    which is half of epsilon. So one of the two is the best forecast.
     """
-    if not unit:
-        return sizes
-    multiples = sizes / unit
+    multiples, pad = sizes / unit, pad / unit
     lower = np.floor(multiples)
-    nearest = lower + (multiples > np.sqrt(lower) * np.sqrt(lower + 1))
+    nearest = lower + (multiples + pad > np.sqrt((lower + pad) * (lower + (pad + 1))))
     return np.where(multiples < 0.25, sizes, nearest * unit)

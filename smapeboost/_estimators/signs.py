@@ -2,37 +2,42 @@
 
 import numpy as np
 
-from .._support.checks import Array
-from .anchor import effective_rows
+from .._loss.targets import row_smape
+from .._support.averaging import effective_rows
+from .._support.types import Array
+from .team import Team
 
 # A rarer sign cannot be told from noise, and one false alarm costs as much as one hit saves.
-_MIN_ROWS = 10
+MIN_SIGN_ROWS = 10
 
 
-def learnable_signs(y: Array, weight: Array) -> list[int]:
+def learnable_signs(y: Array, weight: Array, team: Team) -> list[int]:
     """Return the signs, in order, that are common enough to forecast."""
-    weights = {-1: weight[y < 0], 0: weight[y == 0], 1: weight[y > 0]}
-    needed = min(_MIN_ROWS, 0.2 * effective_rows(weight))
-    return [sign for sign, each in weights.items() if effective_rows(each) >= needed]
+    counts = team.sum(np.array([effective_rows(weight[np.sign(y) == s]) for s in (-1, 0, 1)]))
+    needed = min(MIN_SIGN_ROWS, 0.2 * counts.sum())
+    return [sign for sign, count in zip((-1, 0, 1), counts, strict=True) if count >= needed]
 
 
-def savings(y: Array, right_forecast: Array) -> Array:
-    """Return the share of 200 that each row saves by getting its own sign's forecast.
+def best_choices(y: Array, forecasts: Array, epsilon: float) -> tuple[Array, Array]:
+    """Return the column of `forecasts` that is best for each row, and what it saves on the next.
 
-    Every other sign costs the full 200. So a classifier weighted by these savings ranks the
-    signs by expected SMAPE.
+    A classifier weighted by these savings ranks the columns by expected SMAPE.
     """
-    size = np.abs(y) + np.abs(right_forecast)
-    return 1 - np.abs(y - right_forecast) / np.where(size == 0, 1, size)
+    costs = np.column_stack([row_smape(y, column, epsilon) for column in forecasts.T])
+    ranked = np.sort(costs, axis=1)
+    return costs.argmin(axis=1), ranked[:, 1] - ranked[:, 0]
 
 
-def as_probabilities(output: Array) -> Array:
+def as_probabilities(output: Array, signs: int) -> Array:
     """Return a column for each sign; a booster with two classes gives only the second."""
-    return np.column_stack([1 - output, output]) if output.ndim == 1 else output
+    return np.array([1 - output, output]).T if signs == 2 else output.reshape(-1, signs)
 
 
-def combine(forecasts: Array, probabilities: Array, decide: bool) -> Array:
+def combine(forecasts: Array, output: Array, decide: bool) -> Array:
     """Return the likeliest sign's forecast, or else their probability-weighted mean."""
-    if decide:
-        return forecasts[np.arange(len(forecasts)), probabilities.argmax(axis=1)]
-    return (forecasts * probabilities).sum(axis=1)
+    signs = forecasts.shape[1]
+    if not decide:
+        return (forecasts * as_probabilities(output, signs)).sum(axis=1)
+    if signs == 2:
+        return np.where(output > 0.5, forecasts[:, 1], forecasts[:, 0])
+    return forecasts[np.arange(len(forecasts)), output.reshape(-1, signs).argmax(axis=1)]

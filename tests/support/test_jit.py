@@ -10,7 +10,7 @@ from numba.core.dispatcher import Dispatcher
 
 import smapeboost
 from smapeboost import SMAPEObjective
-from smapeboost._loss import kernels as _kernels
+from smapeboost._loss import kernels, step_kernels
 
 
 def test_import_compiles_nothing_and_loads_no_booster():
@@ -36,7 +36,7 @@ def test_works_where_nothing_is_writable(tmp_path):
     package = tmp_path / "smapeboost"
     source = Path(smapeboost.__file__).parent
     shutil.copytree(source, package, ignore=shutil.ignore_patterns("__pycache__"))
-    blocker = package / "__pycache__"
+    blocker = package / "_loss" / "__pycache__"
     blocker.touch()
     blocked = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocker / "x"))
     code = "import smapeboost as s; print(s.smape([1.], [3.]), s._loss.kernels.score_sums.stats[0])"
@@ -56,8 +56,10 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
 
 
 def test_kernels_release_the_gil_and_share_one_objective_between_threads():
-    kernels = [value for value in vars(_kernels).values() if isinstance(value, Dispatcher)]
-    assert {kernel.targetoptions["nogil"] for kernel in kernels} == {True}
+    members = (vars(kernels) | vars(step_kernels)).values()
+    assert {each.targetoptions["nogil"] for each in members if isinstance(each, Dispatcher)} == {
+        True
+    }
     objective = SMAPEObjective()
     y = np.linspace(1, 9, 300_000)
     forecasts = [np.full(len(y), float(value)) for value in range(8)]

@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import anchored_data, each_booster, regressor
+from helpers import anchored_data, each_booster, quick_forecaster, regressor, seasonal_panel
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
 
 from smapeboost import PanelForecaster, RatioTargetRegressor, SMAPERegressor
 
-SAVED = Path(__file__).parent / "saved"
+SAVED = Path(__file__).parent.parent / "saved"
 X, Y = anchored_data(400)
 X = X.assign(shop=pd.Categorical(np.where(X["b"] > 0, "nörd", '"south"')))
 Y = np.ceil(Y / 100) * np.sign(X["c"].round())
@@ -92,8 +92,8 @@ def test_newer_files_and_other_kinds(fitted, tmp_path):
     with pytest.raises(ValueError, match="holds a SMAPERegressor, not a PanelForecaster"):
         PanelForecaster.load(tmp_path / "model")
     with zipfile.ZipFile(tmp_path / "newer", "w") as archive:
-        archive.writestr("manifest.json", '{"format": "smapeboost", "version": 2}')
-    with pytest.raises(ValueError, match=r"format version 2.*upgrade smapeboost"):
+        archive.writestr("manifest.json", '{"format": "smapeboost", "version": 3}')
+    with pytest.raises(ValueError, match=r"format version 3.*upgrade smapeboost"):
         SMAPERegressor.load(tmp_path / "newer")
 
 
@@ -110,3 +110,60 @@ def test_what_cannot_be_saved_says_so(tmp_path):
         SMAPERegressor().save(tmp_path / "model")
     with pytest.raises(ValueError, match="use pickle instead"):
         RatioTargetRegressor(Ridge(), anchor=0).fit([[1], [2]], [1, 2]).save(tmp_path / "model")
+
+
+def rewritten(fitted, tmp_path, change):
+    fitted.save(tmp_path / "whole")
+    with zipfile.ZipFile(tmp_path / "whole") as whole:
+        members = {name: whole.read(name) for name in whole.namelist()}
+    with zipfile.ZipFile(tmp_path / "model", "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in change(members).items():
+            archive.writestr(name, content)
+    return tmp_path / "model"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda members: {"manifest.json": members["manifest.json"]},
+        lambda members: members | {"sign.txt": b"no model"},
+        lambda members: members | {"manifest.json": b"[]"},
+        lambda members: {n: c.replace(b'"starts"', b'"other"') for n, c in members.items()},
+        lambda members: {
+            n: c.replace(b'"SMAPERegressor": {', b'"eval": {') for n, c in members.items()
+        },
+    ],
+)
+def test_a_sound_zip_with_damaged_members_names_the_path(fitted, tmp_path, change):
+    with pytest.raises(ValueError, match=f"{tmp_path}/model is not a smapeboost model file"):
+        SMAPERegressor.load(rewritten(fitted, tmp_path, change))
+
+
+def test_only_the_needed_members_are_read_and_only_within_the_limit(fitted, tmp_path):
+    path = rewritten(fitted, tmp_path, lambda members: members | {"notes": bytes(10**7)})
+    assert SMAPERegressor.load(path, max_bytes=10**6).rounds_ == fitted.rounds_
+    with pytest.raises(ValueError, match="model unpacks to over max_bytes=5,000"):
+        SMAPERegressor.load(path, max_bytes=5000)
+
+
+def test_the_manifest_is_strict_json(tmp_path):
+    model = RatioTargetRegressor(regressor("xgboost", n_estimators=1), anchor=0, clip=(-np.inf, 1))
+    model.fit(X, Y).save(tmp_path / "model")
+    with zipfile.ZipFile(tmp_path / "model") as archive:
+        json.loads(archive.read("manifest.json"), parse_constant=pytest.fail)
+    assert RatioTargetRegressor.load(tmp_path / "model").clip == (-np.inf, 1)
+
+
+def test_a_failed_save_names_the_users_path(fitted, tmp_path):
+    with pytest.raises(FileNotFoundError, match="nowhere/mine"):
+        fitted.save(tmp_path / "nowhere" / "mine")
+
+
+def test_pickles_name_no_private_module_and_refuse_a_newer_format(fitted, monkeypatch):
+    forecaster = quick_forecaster(horizon=2).fit(seasonal_panel())
+    assert b"smapeboost._" not in pickle.dumps([fitted, forecaster])
+    with monkeypatch.context() as patch:
+        patch.setattr("smapeboost._support.archive.FORMAT_VERSION", 99)
+        newer = pickle.dumps(fitted)
+    with pytest.raises(ValueError, match="format version 99"):
+        pickle.loads(newer)

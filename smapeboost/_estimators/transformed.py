@@ -1,0 +1,109 @@
+"""Any regressor, trained with its own loss on a transform of y and the anchor."""
+
+from abc import ABC, abstractmethod
+from functools import partial
+from itertools import chain
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import Tags, get_tags
+
+from .._boosters.base import Library, Task
+from .._support.types import Array, Estimator, Plain, Table
+from .anchor import Anchor
+from .base import AnchoredRegressor
+from .boosting import Job, Watched
+from .data import Data
+from .team import Team
+
+
+class Transform(ABC):
+    """The way from levels to an estimator's labels, and back."""
+
+    @abstractmethod
+    def to_labels(self, data: Data, team: Team) -> Array: ...
+
+    @abstractmethod
+    def to_levels(self, output: Array, anchor: Array) -> Array: ...
+
+    def score(self, job: Job, data: Data, output: Array) -> tuple[float, float]:
+        """Return the SMAPE that early stopping follows, and a smooth loss."""
+        score = job.smape(data, self.to_levels(output, data.anchor))
+        return score, score
+
+
+class TransformedRegressor(AnchoredRegressor):
+    default_loss = "mae"
+
+    def _transform(self, learned: Plain) -> Transform:
+        raise NotImplementedError
+
+    def _constants(self) -> Plain:
+        """Return what `_transform` needs to know of the parameters, as they are at fit."""
+        return {}
+
+    def _labels(self, transform: Transform, job: Job) -> Array:
+        return transform.to_labels(job.train, job.team)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if self.estimator is not None:
+            tags.input_tags.allow_nan = get_tags(self.estimator).input_tags.allow_nan
+        tags.regressor_tags.poor_score = True  # on data where no column is a last value
+        return tags
+
+    def _check_settings(
+        self, estimator: Estimator, library: Library | None, *, has_eval_set: bool
+    ) -> None:
+        if library is not None:
+            stops_early = self.early_stopping_rounds is not None
+            library.refuse_conflicts(estimator, is_ours=False, stops_early=stops_early)
+        elif has_eval_set:
+            raise ValueError("eval_set needs an estimator that is an LGBMRegressor or XGBRegressor")
+
+    def _fit_anchor(self, positions: list[int], train: Data, team: Team) -> Anchor:
+        anchor = Anchor.learn(positions, train, team, allows_negative=True)
+        if not team.any(train.y > 0) and team.any(train.y < 0):
+            anchor.fallback *= -1
+        return anchor
+
+    def _fit(self, job: Job) -> Plain:
+        learned, train = self._constants(), job.train
+        transform = self._transform(learned)
+        labels = self._labels(transform, job)
+        self.__dict__.pop("estimator_", None)
+        if self._trees is None:
+            weighting = {} if train.weight is None else {"sample_weight": train.weight}
+            self.estimator_ = clone(job.estimator).fit(train.X, labels, **weighting)
+        else:
+            watched = [Watched(data.X, partial(transform.score, job, data)) for data in job.valid]
+            job.boost(self._trees, "ratio", Task(train.X, labels, train.weight), watched)
+        return learned
+
+    def _forecast(self, X: Table, anchor: Array) -> Array:
+        output = self._trees.output("ratio", X) if self._trees else self.estimator_.predict(X)
+        output = np.asarray(output, dtype=np.float64).reshape(-1)
+        return self._transform(self._learned).to_levels(output, anchor)
+
+
+class Ratios(Transform):
+    def to_labels(self, data: Data, team: Team) -> Array:
+        return data.y / data.anchor - 1
+
+    def to_levels(self, output: Array, anchor: Array) -> Array:
+        return anchor * (1 + output)
+
+
+class LogRatios(Transform):
+    def to_labels(self, data: Data, team: Team) -> Array:
+        growth = data.y / data.anchor
+        rows = [(row, data.y[row], data.anchor[row]) for row in np.flatnonzero(growth <= 0)[:1]]
+        for row, y, anchor in chain.from_iterable(team.gather(rows)):
+            raise ValueError(
+                f"target='log' needs y of its anchor's sign, but row {row} has y = {y:g} "
+                f"and anchor {anchor:g}; use target='ratio' or SMAPERegressor"
+            )
+        return np.log(growth)
+
+    def to_levels(self, output: Array, anchor: Array) -> Array:
+        return anchor * np.exp(output)
