@@ -1,138 +1,94 @@
-"""Find the regular grid that a panel's times lie on, and continue it."""
+"""The regular grid that a panel's times lie on. It is learned at fit and holds for later frames."""
 
-import datetime
-import re
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import Any, NamedTuple, NoReturn
+from dataclasses import asdict, dataclass
+from typing import Self
 
 import numpy as np
-import pandas as pd
 
-from .._support.checks import Array
-
-_ISO = re.compile(
-    r"(\d{4}(?:-\d\d(?:-\d\d(?:[T ]\d\d(?::\d\d(?::\d\d(?:\.\d+)?)?)?)?)?)?)(Z|[+-]\d\d:?\d\d)?"
-)
-
-# Raises an error that shows the first row whose time has this index among the distinct times.
-Refuse = Callable[[int, str], NoReturn]
+from .._support.types import Array, Plain
+from .clocks import CLOCKS, DAY, HOUR, Clock, Count, Days, Months, Wall
 
 
-class Clock(NamedTuple):
-    """One way to count times: a whole number for each, and the way back."""
+@dataclass(frozen=True)
+class Calendar:
+    """Numbers the times that can occur. Each series has its own offset from the grid, in ticks."""
 
-    ticks: Array
-    to_times: Callable[[Array], pd.Index]
-    max_step: float = np.inf  # in ticks; a coarser grid belongs to a later clock
+    clock: Clock
+    step: int
+    open: list[int] | None = None  # the steps of the clock's cycle that occur; None for all
+    offset: int = 0  # that of every series, where some steps are closed
+    form: str | None = None  # how the frame spelled its times
 
+    @property
+    def is_dated(self) -> bool:
+        return not isinstance(self.clock, Count)
 
-def clocks(times: pd.Index, refuse: Refuse) -> Iterator[Clock]:
-    """Yield the clocks that can count these distinct times, the most telling first."""
-    if isinstance(times, pd.PeriodIndex):
-        yield Clock(times.asi8, partial(pd.PeriodIndex.from_ordinals, freq=times.freq))
-    elif isinstance(times, pd.DatetimeIndex):
-        yield from _datetime_clocks(times)
-    elif times.dtype.kind in "iuf":
-        numbers = times.to_numpy()
-        if not (is_whole := np.isfinite(numbers) & (numbers == np.floor(numbers))).all():
-            refuse(int(np.argmin(is_whole)), "is not a whole number")
-        yield Clock(numbers.astype(np.int64), pd.Index)
-    elif times.inferred_type == "string":
-        yield from _text_clocks(times, refuse)
-    elif times.inferred_type == "date" and not any(isinstance(t, datetime.datetime) for t in times):
-        for clock in _datetime_clocks(pd.DatetimeIndex(np.array(list(times), dtype="M8[D]"))):
-            yield _then(clock, lambda future: pd.Index(future.date))
-    else:
-        refuse(0, "must hold one of integers, dates, datetimes, periods or ISO 8601 strings")
+    @property
+    def period(self) -> int:
+        """The steps in the clock's cycle, open or closed; 0 where that is no whole number."""
+        return 0 if self.clock.cycle % self.step else self.clock.cycle // self.step
 
+    @property
+    def folds_hours(self) -> bool:
+        """Say whether times go on evenly through a clock change, so that two can share a step."""
+        return isinstance(self.clock, Wall) and HOUR % self.step == 0
 
-def find_step(gaps: Array) -> tuple[int, Array]:
-    """Return the grid's step, from the gaps between neighbours, and which gaps are off it."""
-    sizes, counts = np.unique(gaps, return_counts=True)
-    # Missing rows make multiples of the step common. A stray row makes a rare, small gap.
-    step = int(sizes[np.argmax(counts > counts.max() / 5)])
-    return step, gaps % step != 0
+    def steps(self, ticks: Array) -> tuple[Array, Array]:
+        """Return each tick's number on the grid, and whether it falls on an open step."""
+        if self.open is None:
+            return ticks // self.step, np.ones(len(ticks), dtype=bool)
+        cycles, slots = np.divmod((ticks - self.clock.origin) // self.step, self.period)
+        ranks = np.searchsorted(self.open, slots)
+        is_open = np.take(self.open, ranks, mode="clip") == slots
+        return cycles * len(self.open) + ranks, is_open & (ticks % self.step == self.offset)
 
+    def ticks(self, steps: Array, offsets: Array) -> Array:
+        if self.open is None:
+            return steps * self.step + offsets
+        cycles, ranks = np.divmod(steps, len(self.open))
+        slots = cycles * self.period + np.take(self.open, ranks)
+        return self.clock.origin + slots * self.step + offsets
 
-def _then(clock: Clock, convert: Callable[[Any], pd.Index]) -> Clock:
-    return clock._replace(to_times=lambda ticks: convert(clock.to_times(ticks)))
+    def cycles(self) -> dict[str, int]:
+        """Return the points in a day, a week and a year, where each is a whole number above 1."""
+        points = self.period if self.open is None else len(self.open)
+        if isinstance(self.clock, Months):
+            cycles = {"year": points}
+        elif isinstance(self.clock, Days):
+            cycles = {
+                "week": points,
+                "year": 52 * points or (364 % self.step == 0) * 364 // self.step,
+            }
+        elif self.is_dated and DAY % self.step == 0:
+            per_day = DAY // self.step
+            counts = np.bincount(np.array(self.open or range(7 * per_day)) // per_day)
+            is_even = np.ptp(counts[counts > 0]) == 0
+            cycles = {"day": int(counts.max() * is_even), "week": int(counts.sum())}
+        else:
+            cycles = {}
+        return {name: length for name, length in cycles.items() if length > 1}
 
+    def open_points(self, season: int) -> int:
+        """Count a season that is a whole day, week or year in the points of it that are open."""
+        if self.open is None or season in self.cycles().values():
+            return season
+        if season == self.period:
+            return len(self.open)
+        return self.cycles().get("day", season) if season * self.step == DAY else season
 
-def _datetime_clocks(times: pd.DatetimeIndex, wall: Array | None = None) -> Iterator[Clock]:
-    """Count days and months on the wall clock, so that daylight saving does not shift them."""
-    wall = times.tz_localize(None).to_numpy() if wall is None else wall
-    unit = f"M8[{times.unit}]"
+    def describe(self) -> str:
+        if isinstance(self.clock, Count):
+            return f"steps of {self.step}"
+        if isinstance(self.clock, Months | Days):
+            size = f"{self.step} {type(self.clock).__name__.lower()[:-1]}{'s' * (self.step > 1)}"
+        else:
+            size = f"{self.step / 6e7:g} minutes"
+        return f"steps of {size}" + ("" if self.open is None else ", with some times closed")
 
-    def from_wall(future: Array) -> pd.Index:
-        naive, is_summer = pd.DatetimeIndex(future.astype(unit)), np.ones(len(future), dtype=bool)
-        return naive.tz_localize(times.tz, ambiguous=is_summer, nonexistent="shift_forward")
+    def to_data(self) -> Plain:
+        return asdict(self) | {"kind": type(self.clock).__name__}
 
-    def from_instants(ticks: Array) -> pd.Index:
-        return pd.DatetimeIndex(ticks.astype(unit), tz="UTC").tz_convert(times.tz)
-
-    days = wall.astype("M8[D]")
-    time_of_day = wall - days
-    if (time_of_day == time_of_day[0]).all():
-        for clock in _day_clocks(days):
-            yield _then(clock, lambda future: from_wall(future + time_of_day[0]))
-    yield Clock(times.asi8, from_instants)
-    if times.tz is not None:
-        yield Clock(wall.astype(unit).astype(np.int64), from_wall)
-
-
-def _day_clocks(days: Array) -> Iterator[Clock]:
-    months = days.astype("M8[M]")
-    latest_day = (days - months).max()
-
-    def first(ticks: Array) -> Array:
-        return ticks.astype("M8[M]").astype("M8[D]")
-
-    def last(ticks: Array) -> Array:
-        return first(ticks + 1) - np.timedelta64(1, "D")
-
-    rules: list[Callable[[Array], Any]] = [
-        last,
-        lambda ticks: np.minimum(first(ticks) + latest_day, last(ticks)),
-        lambda ticks: np.busday_offset(last(ticks), 0, roll="backward"),
-        lambda ticks: np.busday_offset(first(ticks), 0, roll="forward"),
-    ]
-    for rule in rules:
-        if (rule(months.astype(np.int64)) == days).all():
-            yield Clock(months.astype(np.int64), rule)
-    calendar_days = days.astype(np.int64)
-    spans_weekend = np.busday_count(days.min(), days.max()) < np.ptp(calendar_days)
-    if spans_weekend and np.is_busday(days).all():
-        monday = np.datetime64("1970-01-05")
-        to_days: Any = partial(np.busday_offset, monday)
-        yield Clock(np.busday_count(monday, days), to_days, max_step=1)
-    yield Clock(calendar_days, lambda ticks: ticks.astype("M8[D]"))
-
-
-def _text_clocks(times: pd.Index, refuse: Refuse) -> Iterator[Clock]:
-    """Read ISO 8601, and write the future in the same form with the latest offset."""
-    parts = []
-    for index, text in enumerate(times):
-        if not (match := _ISO.fullmatch(text.strip())):
-            refuse(index, "is ambiguous unless it is ISO 8601, as 2024-02-01 is; parse it first")
-        parts.append(match.groups(""))
-    walls, offsets = zip(*parts, strict=True)
-    if any(offsets) and not all(offsets):
-        refuse(offsets.index(""), "has a UTC offset in some rows but not in others")
-    wall = pd.to_datetime(pd.Index(walls), format="ISO8601", errors="coerce")
-    if wall.hasnans:
-        refuse(int(np.argmax(wall.isna())), "is not a real date")
-    instants, offset, template = wall, "", max(walls, key=len)
-    if any(offsets):
-        instants = pd.to_datetime(times.str.strip(), format="ISO8601", utc=True)
-        offset = offsets[instants.argmax()]
-        instants = instants.tz_convert(pd.Timestamp(f"2000-01-01T00:00{offset}").tz)
-
-    def write(future: pd.DatetimeIndex) -> pd.Index:
-        texts = np.datetime_as_string(future.tz_localize(None).to_numpy(), unit="us")
-        separator = template[10:11] or "T"
-        padded = (text.replace("T", separator).ljust(len(template), "0") for text in texts.tolist())
-        return pd.Index([text[: len(template)] + offset for text in padded], dtype=object)
-
-    for clock in _datetime_clocks(instants, wall.to_numpy()):
-        yield _then(clock, write)
+    @classmethod
+    def from_data(cls, data: Plain) -> Self:
+        clock = CLOCKS[data["kind"]](**data["clock"])
+        return cls(clock, data["step"], data["open"], data["offset"], data["form"])

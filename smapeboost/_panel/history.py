@@ -1,11 +1,11 @@
 """Many series end to end in one array, and the rows that can be cut from them."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._support.checks import Array
+from .._support.types import Array
 
 
 class Rows(NamedTuple):
@@ -18,56 +18,103 @@ class Rows(NamedTuple):
     def take(self, keep: Array | slice) -> "Rows":
         return Rows(*(column[keep] for column in self))
 
+    def ahead(self, horizon: int) -> "Rows":
+        """Return the rows for steps 1 to `horizon` from each of these origins."""
+        steps = np.tile(np.arange(1, horizon + 1), len(self.series))
+        return Rows(self.series.repeat(horizon), self.origin.repeat(horizon), steps)
+
 
 @dataclass(frozen=True)
 class History:
-    """Series on a regular grid, with NaN for gaps. Positions count from each one's start."""
+    """Series on a regular grid, with NaN for gaps. Positions count from each one's start.
+
+    A series may have room past its length, for what is held out or known of its future.
+    """
 
     values: Array
-    anchors: Array  # the last non-zero value so far; 0 if all were zero, NaN if all were missing
+    inputs: Array  # the values as features see them, which may leave out bad records
+    anchors: Array  # the last non-zero input so far; 0 if all were zero, NaN if all were missing
+    known: Array  # a column for each of `future_cols`
     starts: Array
     lengths: Array
     first_steps: Array  # on the grid that all series share, which aligns their seasons
+    offsets: Array  # from that grid, in the calendar's ticks
+    static: Array  # a row a series, and a column for each of `static_cols`
 
     @classmethod
-    def of(cls, values: Array, starts: Array, lengths: Array, first_steps: Array) -> "History":
-        index, own_start = np.arange(len(values)), np.repeat(starts, lengths)
-        anchors = np.full(len(values), np.nan)
-        for counts in (~np.isnan(values), np.abs(values) > 0):
-            latest = np.maximum.accumulate(np.where(counts, index, -1))
-            np.copyto(anchors, values[latest], where=latest >= own_start)
-        return cls(values, anchors, starts, lengths, first_steps)
+    def of(cls, values: Array, lengths: Array, first_steps: Array, **more: Array) -> Self:
+        starts = np.cumsum(lengths) - lengths
+        more = {
+            "known": np.empty((len(values), 0)),
+            "offsets": np.zeros_like(starts),
+            "static": np.empty((len(starts), 0)),
+        } | more
+        anchors = _anchors(values, starts, lengths)
+        return cls(
+            values, values, anchors, starts=starts, lengths=lengths, first_steps=first_steps, **more
+        )
 
-    def without_last(self, points: int | Array) -> "History":
+    @property
+    def spans(self) -> Array:
+        return np.diff(self.starts, append=len(self.values))
+
+    @property
+    def ends(self) -> Array:
+        """The step on the shared grid that follows each series."""
+        return self.first_steps + self.lengths
+
+    def with_inputs(self, inputs: Array) -> Self:
+        return replace(self, inputs=inputs, anchors=_anchors(inputs, self.starts, self.spans))
+
+    def without_last(self, points: int | Array) -> Self:
         """Hide each series' last points. A series may be left empty."""
-        return replace(self, lengths=np.maximum(self.lengths - points, 0))
+        return replace(self, lengths=np.maximum(self.lengths - np.maximum(points, 0), 0))
+
+    def index(self, rows: Rows) -> Array:
+        """Return where each row's target is stored."""
+        return self.starts[rows.series] + rows.origin + rows.step
 
     def targets(self, rows: Rows) -> Array:
-        return self.values[self.starts[rows.series] + rows.origin + rows.step]
+        return self.values[self.index(rows)]
 
     def anchors_at(self, rows: Rows) -> Array:
         return self.anchors[self.starts[rows.series] + rows.origin]
 
-    def windows(self, series: Array, origin: Array, width: int) -> Array:
-        """Return the values up to each origin, oldest first, padded with NaN."""
-        position = origin[:, None] + np.arange(1 - width, 1)
-        values = self.values[self.starts[series, None] + np.maximum(position, 0)]
+    def at(self, column: Array, series: Array, position: Array) -> Array:
+        """Look up a matrix of positions, a row a series. Those before the start are NaN."""
+        values = column[self.starts[series, None] + np.maximum(position, 0)]
         values[position < 0] = np.nan
         return values
 
-    def future(self, horizon: int) -> Rows:
-        """Return the rows that follow the end of each series that is not empty."""
-        series = np.flatnonzero(self.lengths)
-        steps = np.tile(np.arange(1, horizon + 1), len(series))
-        series = series.repeat(horizon)
-        return Rows(series, self.lengths[series] - 1, steps)
+    def windows(self, column: Array, origins: Rows, width: int) -> Array:
+        """Return a column's values up to each origin, oldest first, padded with NaN."""
+        return self.at(column, origins.series, origins.origin[:, None] + np.arange(1 - width, 1))
 
-    def zeros(self) -> Rows:
-        """Return a row with step 0 at each zero that follows a series' first non-zero value."""
-        index = np.flatnonzero((self.values == 0) & (self.anchors != 0))
-        series = self.starts.searchsorted(index, side="right") - 1
-        rows = Rows(series, index - self.starts[series], np.zeros_like(index))
-        return rows.take(rows.origin < self.lengths[series])
+    def last_origins(self) -> Rows:
+        """Return the origin at the end of each series that is not empty."""
+        series = np.flatnonzero(self.lengths)
+        return Rows(series, self.lengths[series] - 1, np.ones_like(series))
+
+    def tails(self, origins: Rows, reach: int, room: int) -> Self:
+        """Copy the `reach` points up to each origin as a series, with `room` for its future.
+
+        That future has no values, but keeps what is known in advance.
+        """
+        series, lengths = origins.series, np.minimum(origins.origin + 1, reach)
+        spans, firsts = lengths + room, origins.origin + 1 - lengths
+        starts = np.cumsum(spans) - spans
+        place = np.arange(spans.sum()) - starts.repeat(spans)
+        is_past = place < lengths.repeat(spans)
+        is_stored = place < (self.spans[series] - firsts).repeat(spans)
+        source = np.where(is_stored, place + (self.starts[series] + firsts).repeat(spans), 0)
+        past = (
+            np.where(is_past, c[source], np.nan) for c in (self.values, self.inputs, self.anchors)
+        )
+        known = np.where(is_stored[:, None], self.known[source], np.nan)
+        first_steps = self.first_steps[series] + firsts
+        return type(self)(
+            *past, known, starts, lengths, first_steps, self.offsets[series], self.static[series]
+        )  # type: ignore[call-arg]
 
     def sample(self, steps: int, recent: int, max_rows: int, seed: int) -> Rows:
         """Draw evenly from the rows whose target is among its series' `recent` last points."""
@@ -83,6 +130,15 @@ class History:
     def learnable(self, rows: Rows) -> Rows:
         """Keep the rows that have an actual, and an anchor to scale it by."""
         return rows.take(~np.isnan(self.targets(rows)) & (np.abs(self.anchors_at(rows)) > 0))
+
+
+def _anchors(inputs: Array, starts: Array, spans: Array) -> Array:
+    index, own_start = np.arange(len(inputs)), np.repeat(starts, spans)
+    anchors = np.full(len(inputs), np.nan)
+    for counts in (~np.isnan(inputs), np.abs(inputs) > 0):
+        latest = np.maximum.accumulate(np.where(counts, index, -1))
+        np.copyto(anchors, inputs[latest], where=latest >= own_start)
+    return anchors
 
 
 def choose(total: int, most: int, seed: int) -> Array:

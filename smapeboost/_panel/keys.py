@@ -1,25 +1,26 @@
 """Move key columns out of a user's frame, and back into a frame of the same kind and types."""
 
+import contextlib
 import datetime
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
-from .._support.checks import Array
+from .._support.types import Array, Frame
 
 
-def distinct(column: Any) -> tuple[Array, pd.Index]:
+def distinct(column: nw.Series[Any]) -> tuple[Array, pd.Index]:
     """Return each row's index (-1 where missing) into a narwhals series' distinct values."""
     is_pandas = column.implementation.is_pandas()
     index, values = pd.factorize(column.to_native() if is_pandas else column.to_numpy())
     values = pd.Index(values)
     if isinstance(values.dtype, pd.ArrowDtype | pd.CategoricalDtype) or values.dtype == object:
         values = pd.Index(values.tolist(), tupleize_cols=False)
-    if not is_pandas and getattr(column.dtype, "time_zone", None):
-        values = values.tz_localize("UTC").tz_convert(column.dtype.time_zone)
+    if not is_pandas and (zone := getattr(column.dtype, "time_zone", None)):
+        values = values.tz_localize("UTC").tz_convert(zone)
     return index, values
 
 
@@ -32,11 +33,11 @@ class Keys:
     options: dict[str, Any]
 
     @classmethod
-    def like(cls, column: Any, values: pd.Index) -> "Keys":
+    def like(cls, column: nw.Series[Any], values: pd.Index) -> "Keys":
         """Describe `values`, to come back with the type of the narwhals series `column`."""
         dtype = type(column.dtype).__name__
         options: dict[str, Any] = {}
-        if column.dtype == nw.Enum:
+        if isinstance(column.dtype, nw.Enum):
             options = {"categories": list(column.dtype.categories)}
         if column.implementation.is_pandas():
             native = column.to_native().dtype
@@ -49,16 +50,26 @@ class Keys:
         if values.dtype.kind in "iu":
             dtype = _wide_enough(dtype, values)
         if isinstance(values, pd.DatetimeIndex):
-            zone = values.tz and str(getattr(values.tz, "_filename", values.tz))
-            zone = zone and zone.rpartition("zoneinfo/")[2]
             dtype = "object" if dtype == "category" else dtype
-            return cls(values.asi8.tolist(), dtype, {"unit": values.unit, "zone": zone})
+            options = {"unit": values.unit, "zone": values.tz and _zone_name(values)}
+            return cls(values.asi8.tolist(), dtype, options)
         if isinstance(values, pd.PeriodIndex):
             return cls(values.asi8.tolist(), str(values.dtype), {"period": True})
         if values.inferred_type == "date":
             dtype = "object" if dtype == "category" else dtype
             return cls([day.toordinal() for day in values], dtype, {"date": True})
         return cls(values.tolist(), dtype, options)
+
+    def labels(self) -> pd.Index:
+        """Return the values as pandas has them, to match or to draw."""
+        if self.options.keys() & {"unit", "date", "period"}:
+            dtype = self.dtype if "period" in self.options else "object"
+            return pd.Index(
+                replace(self, dtype=dtype)
+                .series("", "pandas", np.arange(len(self.values)))
+                .tolist()
+            )
+        return pd.Index(self.values, tupleize_cols=False)
 
     def series(self, name: str, library: str, rows: Array) -> Any:
         """Return the values at `rows` as a native series."""
@@ -92,6 +103,16 @@ class Keys:
         return series
 
 
+def _zone_name(times: pd.DatetimeIndex) -> str:
+    """Return a name that gives these wall times again, or else the latest UTC offset."""
+    name = str(getattr(times.tz, "_filename", times.tz)).rpartition("zoneinfo/")[2]
+    with contextlib.suppress(KeyError, ValueError, TypeError):
+        if times.tz_convert(name).tz_localize(None).equals(times.tz_localize(None)):
+            return name
+    offset = times.max().strftime("%z")
+    return f"{offset[:3]}:{offset[3:5]}"
+
+
 def _wide_enough(dtype: str, values: pd.Index) -> str:
     """Widen a small integer type that the future would overflow."""
     name = dtype.lower()
@@ -102,7 +123,7 @@ def _wide_enough(dtype: str, values: pd.Index) -> str:
 
 def build_frame(
     library: str, keys: dict[str, tuple[Keys, Array]], numbers: dict[str, Array]
-) -> Any:
+) -> Frame:
     """Return a native frame of key columns, each taken at its rows, then numeric columns."""
     columns = {name: each.series(name, library, rows) for name, (each, rows) in keys.items()}
     if library == "pandas":

@@ -1,11 +1,9 @@
 import numpy as np
-from helpers import seasonal_panel
-
-from smapeboost._panel.reading import read_panel
+from helpers import read, seasonal_panel
 
 
 def test_sampled_rows_are_capped_recent_distinct_and_inside_the_history():
-    history = read_panel(seasonal_panel(), "unique_id", "ds", "y").history.without_last(8)
+    history = read(seasonal_panel())[1].without_last(8)
     everything = history.sample(steps=3, recent=100, max_rows=10**6, seed=0)
     assert len(everything.step) == 12 * (39 + 38 + 37)
     rows = history.sample(steps=3, recent=10, max_rows=200, seed=0)
