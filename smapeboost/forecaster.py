@@ -1,37 +1,41 @@
 """From a long table of series to forecasts, with one global model."""
 
-from dataclasses import asdict, dataclass
-from typing import Any, Literal, Self
+from __future__ import annotations
 
-import numpy as np
-from sklearn.base import BaseEstimator, clone
-from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
-from sklearn.utils import get_tags
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import pandas as pd
 from sklearn.utils.validation import check_is_fitted
+from tqdm.auto import tqdm
 
-from ._estimators import archive
-from ._estimators.backends import with_loss
-from ._forecasting.strategies import DEFAULT_MAX_ROWS, Plan, Tables, default_booster
-from ._panel.keys import Keys, build_frame
-from ._panel.reading import Panel, read_panel
-from ._support.checks import Array
+from ._backtest.contestants import Configured, naive_contestants
+from ._backtest.running import run_backtest
+from ._backtest.windows import Cut
+from ._estimators.base import AnchoredRegressor
+from ._estimators.format1 import Record
+from ._estimators.saving import Saved, State
+from ._forecasting import format1
+from ._forecasting.model import Model
+from ._forecasting.outlook import Outlook
+from ._forecasting.plots import plot_forecasts
+from ._forecasting.ranges import as_levels
+from ._forecasting.settings import DEFAULT_MAX_ROWS, Settings, complete_regressor
+from ._panel.reading import Reader
+from ._support.archive import ReadMember
+from ._support.types import Frame, Plain
 from .ratio import RatioTargetRegressor
 from .regressor import SMAPERegressor
+from .report import Comparison
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_Forecasts = Record  # named by the pickles of format 1
+_QUIET_SECONDS = 5
 
 
-@dataclass
-class _Forecasts:
-    """A frame of forecasts, in parts that can be saved."""
-
-    library: str
-    ids: Keys
-    times: Keys
-    time_index: Array
-    values: Array
-
-
-class PanelForecaster(BaseEstimator):
+class PanelForecaster(Saved):
     """Forecast every series of a long frame with one model.
 
     Parameters
@@ -39,24 +43,48 @@ class PanelForecaster(BaseEstimator):
     regressor : SMAPERegressor or RatioTargetRegressor, optional
         The default is a `SMAPERegressor`. Its `anchor` is replaced by each series' last
         non-zero value, and its booster's tree count is a ceiling: the count is picked on the
-        latest window, before a last fit on all the history.
+        latest windows, before a last fit on all the history.
     horizon : int
         How many points to forecast after each series' last row.
-    season : int
-        The points in one cycle: 12 for months, 7 for days, 24 for hours, 1 for none.
-    strategy : {"direct", "chain"}
+    season : int or "auto"
+        The points in one cycle: 12 for months, 7 for days, 24 for hours, 1 for none. "auto"
+        takes it from the calendar and the data. Other cycles are found either way.
+    strategy : {"auto", "direct", "chain"}
         "direct" scales every step from the last known value. "chain" forecasts one step at a
-        time and feeds each forecast into the next.
+        time and feeds each forecast into the next. "auto" combines both with statistical
+        forecasts; for a `RatioTargetRegressor`, or with `decide=False`, it is "direct".
     id_col, time_col, target_col : str
-        The frame's columns. No other column is read.
+        The frame's columns. One series needs no id column.
     max_rows : int
         The most (series, origin, step) rows to train on: a seeded, even draw from recent ones.
+    freq : str, pandas offset or int, optional
+        The spacing of the times, such as "D", "B" or "MS", or a step for whole numbers. The
+        default is to learn it from the frame.
+    absent : {"auto", "missing", "zero"}
+        What a time with no row means. "zero" fills in 0 from each series' first row to the
+        panel's end. "auto" is "missing", but refuses a frame that looks like transactions.
+    future_cols : list of str
+        Numeric, boolean or categorical columns that are known in advance, such as prices.
+    static_cols : list of str
+        Columns that have one value for each series.
+    holidays : str or list of dates, optional
+        A country code such as "US" or "DE-BY", which needs the extra "holidays", or dates.
+    progress : bool
+        Whether a fit that takes over five seconds shows a progress bar.
 
     Attributes
     ----------
-    regressor_ : regressor
-        The fitted model. It is None where the history is too short to hold one training
-        row, and the forecast is then the last value.
+    regressor_ : regressor or None
+        The fitted model, which under "auto" is the direct one. It is None where the history is
+        too short for trees.
+    weights_ : dict
+        The share of each strategy and statistical forecast in the result.
+    season_ : int
+        The season in use.
+    cycles_ : list of int
+        All cycles in use, shortest first.
+    feature_importances_ : pandas.Series
+        Each feature's share of the trees' gain, largest first; empty where there are no trees.
 
     Examples
     --------
@@ -68,17 +96,27 @@ class PanelForecaster(BaseEstimator):
     1         a  2025       5.0
     """
 
+    _fitted = ("_outlook", "_model", "_reader", "_horizon")
+    _upgrade_file = staticmethod(format1.upgrade_file)
+    _upgrade_pickle = staticmethod(format1.upgrade_pickle)
+
     def __init__(
         self,
         regressor: SMAPERegressor | RatioTargetRegressor | None = None,
         *,
         horizon: int,
-        season: int = 1,
-        strategy: Literal["direct", "chain"] = "direct",
-        id_col: str = "unique_id",
+        season: int | Literal["auto"] = "auto",
+        strategy: Literal["auto", "direct", "chain"] = "auto",
+        id_col: str | None = "unique_id",
         time_col: str = "ds",
         target_col: str = "y",
         max_rows: int = DEFAULT_MAX_ROWS,
+        freq: str | int | pd.DateOffset | None = None,
+        absent: Literal["auto", "missing", "zero"] = "auto",
+        future_cols: Sequence[str] = (),
+        static_cols: Sequence[str] = (),
+        holidays: str | Collection[Any] | None = None,
+        progress: bool = True,
     ) -> None:
         self.regressor = regressor
         self.horizon = horizon
@@ -88,97 +126,148 @@ class PanelForecaster(BaseEstimator):
         self.time_col = time_col
         self.target_col = target_col
         self.max_rows = max_rows
+        self.freq = freq
+        self.absent = absent
+        self.future_cols = future_cols
+        self.static_cols = static_cols
+        self.holidays = holidays
+        self.progress = progress
 
-    def fit(self, frame: Any) -> Self:
-        """Fit on a pandas or polars frame with a row for each series and time, in any order."""
-        plan = Plan(self.horizon, self.season, self.strategy, self.max_rows)
-        regressor = complete_regressor(
-            SMAPERegressor() if self.regressor is None else self.regressor
-        )
-        panel = self._read(frame)
-        tables = Tables(panel.history, plan)
-        self.regressor_ = tables.refit(regressor, tables.tune(regressor))
-        self._plan = plan.with_zero_steps(panel.history)
-        self._forecasts = self._forecast(panel)
-        return self
+    def fit(self, frame: Frame) -> Self:
+        """Fit on a pandas or polars frame with a row for each series and time, in any order.
 
-    def predict(self, frame: Any = None) -> Any:
-        """Return a frame of `id_col`, `time_col` and "forecast", of the kind that was passed.
-
-        The forecasts follow the fitted history, or else `frame`: newer or other series of the
-        same frequency, which are forecast without a new fit.
+        Times at the end on which no series has a value are the future, and may carry
+        `future_cols`. A fit that fails or is interrupted leaves any earlier model whole.
         """
-        check_is_fitted(self)
-        forecasts = self._forecasts if frame is None else self._forecast(self._read(frame))
-        series = np.arange(len(forecasts.ids.values)).repeat(self._plan.horizon)
-        keys = {
-            self.id_col: (forecasts.ids, series),
-            self.time_col: (forecasts.times, forecasts.time_index),
-        }
-        return build_frame(forecasts.library, keys, {"forecast": forecasts.values.copy()})
-
-    def save(self, path: archive.PathLike) -> None:
-        """Write the model and its forecasts atomically to one file that holds no pickle."""
-        check_is_fitted(self)
-        forecasts = self._forecasts
-        files: dict[str, bytes] = {}
-        model = None
-        if self.regressor_ is not None:
-            model, files = self.regressor_._to_archive()
-        state = {
-            "forecaster": archive.to_json(self),
-            "plan": archive.to_json(asdict(self._plan)),
-            "model": model,
-            "library": forecasts.library,
-            "ids": archive.to_json(asdict(forecasts.ids)),
-            "times": archive.to_json(asdict(forecasts.times)),
-        }
-        files["time_index.i8"] = forecasts.time_index.astype("<i8").tobytes()
-        files["forecasts.f8"] = forecasts.values.astype("<f8").tobytes()
-        archive.write(path, type(self).__name__, state, files)
-
-    @classmethod
-    def load(cls, path: archive.PathLike) -> Self:
-        """Read a file that `save` wrote, in this release or an earlier one."""
-        state, files = archive.read(path, cls.__name__)
-        forecaster = archive.from_json(state["forecaster"])
-        forecaster._plan = Plan(**archive.from_json(state["plan"]))
-        forecaster.regressor_ = state["model"] and SMAPERegressor._from_archive(
-            state["model"], files
-        )
-        forecaster._forecasts = _Forecasts(
-            state["library"],
-            Keys(**archive.from_json(state["ids"])),
-            Keys(**archive.from_json(state["times"])),
-            np.frombuffer(files["time_index.i8"], "<i8"),
-            np.frombuffer(files["forecasts.f8"], "<f8"),
-        )
-        return forecaster
-
-    def _read(self, frame: Any) -> Panel:
+        settings, regressor = configuration(self)
         if "forecast" in (self.id_col, self.time_col):
             raise ValueError("id_col and time_col cannot be 'forecast', the result's own column")
-        return read_panel(frame, self.id_col, self.time_col, self.target_col)
+        reader, panel = settings.reader().learn(frame, self.freq)
+        shown = {"disable": not self.progress, "delay": _QUIET_SECONDS, "leave": False}
+        with tqdm(total=settings.stages, unit="stage", mininterval=0, **shown) as bar:
 
-    def _forecast(self, panel: Panel) -> _Forecasts:
-        rows = panel.history.future(self._plan.horizon)
-        values = self._plan.forecast(self.regressor_, panel.history)
-        times = panel.times(rows.series, rows.origin + rows.step)
-        return _Forecasts(panel.library, panel.ids, *times, values)
+            def on_stage(name: str) -> None:
+                bar.set_description(name, refresh=False)
+                bar.update()
 
-
-def complete_regressor(regressor: Any, booster: Any = None) -> Any:
-    """Return a copy whose estimator, by default `booster`, can take a panel's features."""
-    if not isinstance(regressor, SMAPERegressor | RatioTargetRegressor):
-        raise TypeError(
-            "regressor must be a SMAPERegressor or a RatioTargetRegressor, which wrap "
-            f"estimators such as {type(regressor).__name__}"
+            model = settings.fit(regressor, reader, panel.history, on_stage)
+            on_stage("forecasting")
+            outlook = Outlook.of(panel, model, int(self.horizon))
+        self.__dict__.update(
+            _outlook=outlook, _model=model, _reader=reader, _horizon=int(self.horizon)
         )
-    estimator = regressor.estimator
-    if estimator is None:
-        estimator = default_booster() if booster is None else booster
-        estimator = with_loss(estimator, regressor._default_loss)
-    elif not get_tags(estimator).input_tags.allow_nan:
-        imputer = SimpleImputer(strategy="median", keep_empty_features=True)
-        estimator = make_pipeline(imputer, estimator)
-    return clone(regressor).set_params(estimator=estimator)
+        return self
+
+    def predict(
+        self,
+        frame: Frame | None = None,
+        *,
+        future: Frame | None = None,
+        level: float | Sequence[float] | None = None,
+    ) -> Frame:
+        """Return a frame of `id_col`, `time_col` and "forecast", of the kind that was passed.
+
+        Parameters
+        ----------
+        frame : frame, optional
+            Newer or other series on the fitted calendar, to forecast without a new fit. The
+            default is the fitted history.
+        future : frame, optional
+            The ids, times and `future_cols` of every time to forecast. Other rows are ignored.
+        level : list of float, optional
+            Percentages. 80 adds "lo_80" and "hi_80", between which 80% of actuals should fall.
+        """
+        levels, outlook = as_levels(level), self._completed(frame, future)
+        assert outlook.values is not None
+        numbers = {"forecast": outlook.values.copy()} | outlook.bounds(self._model, levels)
+        return outlook.frame(self._reader, numbers)
+
+    def plot(
+        self,
+        ids: Any = None,
+        *,
+        frame: Frame | None = None,
+        future: Frame | None = None,
+        level: float | Sequence[float] | None = (80, 95),
+    ) -> Figure:
+        """Return a matplotlib figure of the history, forecast and ranges of some series.
+
+        `ids` is one id or a list, by default the first six. The rest are as in `predict`.
+        """
+        outlook = self._completed(frame, future)
+        bounds = outlook.bounds(self._model, as_levels(level) if self._model.ranges else [])
+        return plot_forecasts(outlook, bounds, ids, self._reader.schema.target_col)
+
+    def backtest(
+        self,
+        frame: Frame,
+        windows: int = 3,
+        *,
+        level: float | Sequence[float] | None = (80, 95),
+        cut: Cut = "auto",
+    ) -> Comparison:
+        """Fit afresh before each of the last `windows` horizons, and score what follows.
+
+        This is `compare` for one model, named "forecaster", against the best naive forecast.
+        The result's `coverage` says how often its ranges held. `cut` is as in `compare`, and
+        this forecaster is left as it is.
+        """
+        settings, regressor = configuration(self)
+        reader, panel = settings.reader().learn(frame, self.freq)
+        own = Configured(settings, regressor, reader, panel.history, as_levels(level))
+        contestants = {"forecaster": own} | naive_contestants("last_value", "seasonal_naive")
+        backtest = run_backtest(settings, reader, panel, contestants, windows, cut, self.progress)
+        return Comparison(backtest, baseline=None)
+
+    @property
+    def regressor_(self) -> AnchoredRegressor | None:
+        check_is_fitted(self)
+        return next(iter(self._model.regressors.values()), None)
+
+    @property
+    def weights_(self) -> dict[str, float]:
+        check_is_fitted(self)
+        return dict(self._model.weights)
+
+    @property
+    def season_(self) -> int:
+        check_is_fitted(self)
+        return self._model.features.season
+
+    @property
+    def cycles_(self) -> list[int]:
+        return sorted({self.season_, *self._model.features.cycles.values()} - {1})
+
+    @property
+    def feature_importances_(self) -> pd.Series:
+        check_is_fitted(self)
+        return self._model.importances()
+
+    def export_state(self) -> State:
+        model, outlook = self._model.export_state(), self._outlook.export_state()
+        data = {"horizon": self._horizon, "reader": self._reader.to_data()}
+        return State(
+            data | {"model": model.data, "outlook": outlook.data}, model.files | outlook.files
+        )
+
+    def import_state(self, data: Plain, read: ReadMember) -> Self:
+        self._horizon, self._reader = data["horizon"], Reader.from_data(data["reader"])
+        self._model = Model.from_state(data["model"], read)
+        self._outlook = Outlook.from_state(data["outlook"], read)
+        return self
+
+    def _completed(self, frame: Frame | None, future: Frame | None) -> Outlook:
+        check_is_fitted(self)
+        outlook = self._outlook
+        if frame is not None:
+            outlook = Outlook.of(self._reader.read(frame), self._model, self._horizon)
+        return outlook.completed(future, self._reader, self._model)
+
+
+def configuration(forecaster: PanelForecaster) -> tuple[Settings, AnchoredRegressor]:
+    """Return a forecaster's checked settings, and its regressor with every default filled in."""
+    params = forecaster.get_params(deep=False)
+    regressor, _ = params.pop("regressor"), params.pop("progress")
+    return Settings(**params), complete_regressor(
+        SMAPERegressor() if regressor is None else regressor
+    )

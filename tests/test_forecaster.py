@@ -1,17 +1,18 @@
 import pickle
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import each_booster, quick_forecaster, regressor, seasonal_panel
+from helpers import each_booster, long_frame, quick_forecaster, regressor, seasonal_panel
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
 
-from smapeboost import PanelForecaster, RatioTargetRegressor, smape
+from smapeboost import PanelForecaster, RatioTargetRegressor, SMAPERegressor, smape
 
 PANEL = seasonal_panel()
 PAST, FUTURE = PANEL[PANEL["ds"] < 44], PANEL[PANEL["ds"] >= 44]
-each_strategy = pytest.mark.parametrize("strategy", ["direct", "chain"])
+each_strategy = pytest.mark.parametrize("strategy", ["auto", "direct", "chain"])
 
 
 @each_booster
@@ -34,7 +35,7 @@ def test_hourly_series_learn_their_week():
 
 @each_strategy
 def test_the_recipe_scales_from_the_last_non_zero_value(strategy):
-    frame = pd.DataFrame({"unique_id": 0, "ds": range(42), "y": [*2.0 ** np.arange(40), 0, None]})
+    frame = pd.DataFrame({"unique_id": 0, "ds": range(42), "y": [*2.0 ** np.arange(40), None, 0]})
     recipe = RatioTargetRegressor(regressor("lightgbm", objective="l1"), clip=0.005)
     forecasts = PanelForecaster(recipe, horizon=3, strategy=strategy).fit(frame).predict()
     growth = 1.005 ** (np.arange(1, 4) if strategy == "chain" else np.ones(3))
@@ -57,7 +58,7 @@ def test_every_series_gets_a_forecast(booster, strategy):
     forecaster = quick_forecaster(booster, trees=40, horizon=3, season=4, strategy=strategy)
     forecasts = forecaster.fit(pd.concat([PAST, *parts])).predict().set_index("unique_id")
     assert len(forecasts) == 3 * (12 + len(odd))
-    assert np.isfinite(forecasts["forecast"]).all()
+    assert forecasts.index[~np.isfinite(forecasts["forecast"])].tolist() == [104] * 3
     assert forecasts.loc[100, "ds"].tolist() == [1, 2, 3]
     assert not forecasts.loc[[103, 106], "forecast"].any()
     np.testing.assert_allclose(forecasts.loc[102, "forecast"], 7, rtol=0.1)
@@ -72,13 +73,94 @@ def test_histories_with_nothing_to_learn(values, expected, strategy, tmp_path):
     assert forecasts["forecast"].tolist() == [expected] * 2
 
 
-@each_strategy
-@pytest.mark.parametrize(("zeros", "stays_zero"), [(range(42, 48), True), ([10, 20, 47], False)])
-def test_zeros_too_rare_for_the_trees_last_as_earlier_ones_did(strategy, zeros, stays_zero):
-    frame = PANEL.copy()
-    frame.loc[list(zeros), "y"] = 0
-    forecasts = quick_forecaster(horizon=2, strategy=strategy).fit(frame).predict()
-    assert (forecasts["forecast"] == 0).tolist() == [stays_zero] * 2 + [False] * 22
+def test_one_short_series_gets_a_statistical_forecast_with_its_season():
+    rng = np.random.default_rng(0)
+    y = 100 * np.exp(0.4 * np.sin(np.arange(42) * np.pi / 6) + 0.03 * rng.normal(size=42))
+    model = PanelForecaster(horizon=6).fit(
+        long_frame([y[:36]], pd.date_range("2020", periods=36, freq="MS"))
+    )
+    assert (model.season_, model.regressor_, len(model.feature_importances_)) == (12, None, 0)
+    assert smape(y[36:], model.predict()["forecast"]) < smape(y[36:], y[24:30])
+
+
+def test_random_walks_stay_near_their_last_value():
+    walks = np.exp(np.random.default_rng(0).normal(0, 0.05, (100, 66)).cumsum(axis=1))
+    forecast = (
+        quick_forecaster(trees=50, horizon=6, max_rows=5000)
+        .fit(long_frame(walks[:, :60]))
+        .predict()
+    )
+    actual = walks[:, 60:].ravel()
+    assert smape(actual, forecast["forecast"]) < 1.02 * smape(actual, walks[:, 59].repeat(6))
+
+
+def test_a_mean_is_not_combined_for_smape():
+    sales = long_frame(10.0 * (np.random.default_rng(0).random((30, 80)) < 0.3))
+    mean = SMAPERegressor(regressor("lightgbm"), decide=False)
+    model = PanelForecaster(mean, horizon=2).fit(sales)
+    assert model.weights_ == {"direct": 1}
+    assert model.predict()["forecast"].mean() == pytest.approx(3, rel=0.15)
+
+
+def test_a_series_gets_the_same_forecast_alone_as_in_its_panel():
+    model = quick_forecaster(horizon=3).fit(PAST)
+    alone = model.predict(PAST[PAST["unique_id"] == 0], level=80)
+    pd.testing.assert_frame_equal(alone, model.predict(level=80)[:3])
+
+
+def test_an_interrupted_fit_leaves_the_older_model_whole(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    model = quick_forecaster(horizon=2).fit(PAST)
+    expected = model.predict(), model.predict(PANEL)
+    monkeypatch.setattr("smapeboost.forecaster.Outlook.of", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(PANEL.assign(y=1 / PANEL["y"]))
+    monkeypatch.undo()
+    for result, earlier in zip((model.predict(), model.predict(PANEL)), expected, strict=True):
+        pd.testing.assert_frame_equal(result, earlier)
+
+
+@pytest.mark.parametrize(
+    ("progress", "quiet_seconds", "shows"), [(True, 0, True), (False, 0, False), (True, 999, False)]
+)
+def test_only_a_long_fit_shows_progress(progress, quiet_seconds, shows, monkeypatch, capsys):
+    monkeypatch.setattr("smapeboost.forecaster._QUIET_SECONDS", quiet_seconds)
+    quick_forecaster(horizon=2).set_params(progress=progress).fit(PAST)
+    assert ("tuning chain" in capsys.readouterr().err) == shows
+
+
+def test_the_plot_draws_the_history_forecast_and_ranges_of_chosen_series(tmp_path):
+    name = r"$\bad{ $"
+    frame = PAST.assign(unique_id=PAST["unique_id"].astype(str).replace("3", name))
+    model = quick_forecaster(horizon=4).fit(frame)
+    figure = model.plot([name, "0"])
+    figure.savefig(tmp_path / "plot.png")
+    axes = figure.axes[0]
+    assert (len(figure.axes), axes.get_title("left"), len(axes.collections)) == (2, name, 2)
+    history, forecast = (line.get_xydata() for line in axes.lines)
+    np.testing.assert_array_equal(history, frame.loc[frame["unique_id"] == name, ["ds", "y"]][-36:])
+    np.testing.assert_array_equal(
+        forecast, model.predict().query("unique_id == @name")[["ds", "forecast"]]
+    )
+    plt.close(figure)
+    with pytest.raises(ValueError, match="ids must name series"):
+        model.plot("nobody")
+
+
+def test_backtest_is_a_fresh_fit_before_each_window():
+    model = quick_forecaster(trees=30, horizon=4)
+    result = model.backtest(PANEL, windows=2)
+    with pytest.raises(NotFittedError):
+        model.predict()
+    rows, expected = result.forecasts, model.fit(PAST).predict(level=80)
+    last = rows[rows["window"] == 2]
+    np.testing.assert_allclose(last[["forecaster", "lo_80"]], expected[["forecast", "lo_80"]])
+    assert result.coverage[80] == pytest.approx(
+        100 * rows["actual"].between(rows["lo_80"], rows["hi_80"]).mean()
+    )
+    assert (result.baseline, result.table["method"][0]) == ("seasonal_naive", "forecaster")
 
 
 def test_validation_picks_the_tree_count_and_the_last_fit_sees_everything():
@@ -108,7 +190,15 @@ def test_the_callers_frame_is_left_alone():
 
 
 @pytest.mark.parametrize(
-    "setting", [{"horizon": 0}, {"season": 2.5}, {"strategy": "recursive"}, {"max_rows": None}]
+    "setting",
+    [
+        {"horizon": 0},
+        {"season": 2.5},
+        {"strategy": "recursive"},
+        {"max_rows": None},
+        {"absent": "skip"},
+        {"future_cols": ["y"]},
+    ],
 )
 def test_bad_settings_are_named(setting):
     with pytest.raises(ValueError, match=next(iter(setting))):

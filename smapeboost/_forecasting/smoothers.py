@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._support.checks import Array
 from .._support.jit import formula
+from .._support.types import Array
 
 _CYCLE_DECAY = 0.9
 
@@ -117,8 +117,8 @@ def linear_fit(windows: Array, width: int) -> Array:
 @formula
 def known_median(windows: Array) -> Array:
     medians = np.full(len(windows), np.nan)
+    known = np.empty(windows.shape[1])
     for row in range(len(windows)):
-        known = np.empty(windows.shape[1])
         count = 0
         for value in windows[row]:  # an insertion sort: the windows are short
             if not np.isnan(value):
@@ -131,3 +131,42 @@ def known_median(windows: Array) -> Array:
         if count:
             medians[row] = (known[count // 2] + known[(count - 1) // 2]) / 2
     return medians
+
+
+@formula
+def alike_mean(
+    windows: Array,
+    known: Array,
+    wanted: Array,
+    which: Array,
+    first: Array,
+    stride: int,
+    is_label: Array,
+) -> Array:
+    """Average the values whose known columns were like `wanted`, the later ones counting more.
+
+    Each row looks at its window `which` from `first` points before the end, `stride` apart.
+    `known` has a window for each column, and `is_label` says which hold categories.
+    """
+    columns, count, width = known.shape
+    spreads = np.empty((columns, count))
+    for column in range(columns):
+        for window in range(count):
+            spreads[column, window] = np.nanvar(known[column, window]) + 1e-300
+    means, decay = np.empty(len(which)), 0.8 if stride > 1 else 0.95
+    for row in range(len(which)):
+        window, recency, total, total_weight = which[row], 1.0, 0.0, 0.0
+        for t in range(width - 1 - first[row], max(width - 1 - 70 * stride, -1), -stride):
+            distance = 0.0
+            for column in range(columns):
+                gap = known[column, window, t] - wanted[row, column]
+                if abs(gap) > 0:
+                    distance += (
+                        4.0 if is_label[column] else min(gap * gap / spreads[column, window], 4.0)
+                    )
+            if not np.isnan(windows[window, t]):
+                weight = recency * np.exp(-3 * distance)
+                total, total_weight = total + weight * windows[window, t], total_weight + weight
+            recency *= decay
+        means[row] = total / total_weight
+    return means

@@ -1,155 +1,98 @@
-"""Fit a regressor on a history and forecast from its end, directly or step by step."""
+"""The two ways for one regressor to forecast many steps."""
 
-import numbers
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from abc import ABC, abstractmethod
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
-from .._estimators.backends import backend_for, installed_library, make_booster
-from .._panel.history import History, Rows, choose
-from .._support.checks import Array, positive_integer, require_option
-from .features import ANCHOR, batches, features, from_windows, window_width
-
-DEFAULT_MAX_ROWS = 200_000
-_PATIENCE = 50
-_UNTUNED_ROUNDS = 100
-_RARE_ZEROS, _RARE_ZERO_SHARE = 100, 0.001
+from .._estimators.base import AnchoredRegressor
+from .._panel.history import History, Rows
+from .._support.types import Array
+from .features import ANCHOR, FeatureSet
 
 
-def default_booster(library: str | None = None, **settings: Any) -> Any:
-    """Return the booster for panels. Its tree count is a ceiling: validation picks the count."""
-    library = library or installed_library()
-    shape: dict[str, Any] = {"max_depth": 8, "min_child_weight": 100}
-    if library == "lightgbm":
-        shape = {"num_leaves": 63, "min_child_samples": 50}
-    shared = {"n_estimators": 1000, "learning_rate": 0.05, "colsample_bytree": 0.4}
-    return make_booster(library, **shared | shape | settings)
+class Origins:
+    """Origins to forecast from, with the table for all their steps built at most once."""
+
+    def __init__(self, history: History, rows: Rows, features: FeatureSet, horizon: int) -> None:
+        self.history, self.rows, self.features, self.horizon = history, rows, features, horizon
+        self._table: pd.DataFrame | None = None
+
+    def tails(self) -> History:
+        return self.history.tails(self.rows, self.features.reach, self.horizon)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        if self._table is None:
+            tails = self.tails()
+            rows = tails.last_origins().ahead(self.horizon)
+            self._table = self.features.table(tails, rows, self.horizon)
+        return self._table
 
 
-@dataclass(frozen=True)
-class Plan:
-    """How rows are cut from a history."""
+class Strategy(ABC):
+    name: ClassVar[str]
 
-    horizon: int
-    season: int
-    strategy: str
-    max_rows: int
-    seed: int = 0
-    zero_steps: tuple[int, ...] = ()  # at which a series that ends in zero is forecast as zero
+    @abstractmethod
+    def steps(self, horizon: int) -> int:
+        """Return how far ahead the regressor learns to look."""
 
-    def __post_init__(self) -> None:
-        for name in ("horizon", "season", "max_rows"):
-            positive_integer(getattr(self, name), name)
-        if not isinstance(self.seed, numbers.Integral) or self.seed < 0:
-            raise ValueError(f"seed must be an integer, 0 or more, but is {self.seed!r}")
-        require_option(self.strategy, "strategy", ("direct", "chain"))
+    @abstractmethod
+    def as_learned(self, rows: Rows) -> Rows:
+        """Return rows with the same targets that are like those the regressor trains on."""
 
-    def with_zero_steps(self, history: History) -> "Plan":
-        """Where zeros are too rare to fill a leaf, find the steps that most of them last for."""
-        zeros = history.zeros()
-        if len(zeros.step) > max(_RARE_ZEROS, _RARE_ZERO_SHARE * history.lengths.sum()):
-            return self
-        steps = []
-        for step in range(1, self.horizon + 1):
-            rows = zeros.take(zeros.origin + step < history.lengths[zeros.series])
-            later = history.targets(rows._replace(step=rows.step + step))
-            if np.sum(later == 0) > np.sum(np.abs(later) > 0):
-                steps.append(step)
-        return replace(self, zero_steps=tuple(steps))
+    @abstractmethod
+    def forecast(self, model: AnchoredRegressor | None, origins: Origins, limits: Array) -> Array:
+        """Return a row of steps for each origin, none larger than its limit."""
 
-    def training_rows(self, history: History) -> Rows:
-        steps = self.horizon if self.strategy == "direct" else 1
-        # Recent points are most like the future; a small panel needs all that it has.
-        enough = -(-self.max_rows // (steps * len(history.lengths)))
-        recent = max(4 * self.horizon, 2 * self.season, enough)
-        return history.sample(steps, recent, self.max_rows, self.seed)
 
-    def validation_rows(self, history: History, held_out: Array) -> Rows:
-        """Return the rows whose targets are each series' last `held_out` points."""
-        rows = history.without_last(held_out).future(self.horizon)
-        rows = rows.take(rows.step <= held_out[rows.series])
-        if self.strategy == "chain":
-            rows = Rows(rows.series, rows.origin + rows.step - 1, np.ones_like(rows.step))
-        rows = history.learnable(rows)
-        return rows.take(choose(len(rows.step), max(self.max_rows // 4, 1), self.seed))
+class Direct(Strategy):
+    """Scales every step from the last known value."""
 
-    def forecast(self, model: Any, history: History) -> Array:
-        """Return forecasts for `history.future(horizon)`. With no model, repeat the last value."""
-        ends, rows = history.future(1), history.future(self.horizon)
-        if self.strategy == "chain":
-            parts = [self._chain(model, history, r).ravel() for r in batches(ends, self.season)]
-        else:
-            tables = (features(history, r, self.season) for r in batches(rows, self.season))
-            parts = [_predict(model, X) for X in tables]
-        forecasts = np.concatenate(parts)
-        if getattr(model, "decide", False):
-            last = history.targets(rows._replace(step=0 * rows.step))
-            forecasts[(last == 0) & np.isin(rows.step, self.zero_steps)] = 0
-        return forecasts
+    name = "direct"
 
-    def _chain(self, model: Any, history: History, rows: Rows) -> Array:
-        windows = history.windows(rows.series, rows.origin, window_width(self.season))
-        anchors, which = history.anchors_at(rows), np.arange(len(windows))
-        now = history.first_steps[rows.series] + rows.origin
-        forecasts = np.empty((len(windows), self.horizon))
-        for step, forecast in enumerate(forecasts.T, start=1):
-            phase = (now + step) % self.season
-            X = from_windows(windows, anchors, which, rows.step, phase, self.season)
-            forecast[:] = _predict(model, X)
-            windows = np.column_stack([windows[:, 1:], forecast])
-            anchors = np.where(forecast != 0, forecast, anchors)
+    def steps(self, horizon: int) -> int:
+        return horizon
+
+    def as_learned(self, rows: Rows) -> Rows:
+        return rows
+
+    def forecast(self, model: AnchoredRegressor | None, origins: Origins, limits: Array) -> Array:
+        return _predict(model, origins.table).reshape(limits.shape).clip(-limits, limits)
+
+
+class Chain(Strategy):
+    """Forecasts one step at a time, and feeds each forecast into the next."""
+
+    name = "chain"
+
+    def steps(self, horizon: int) -> int:
+        return 1
+
+    def as_learned(self, rows: Rows) -> Rows:
+        targets = np.unique(np.column_stack([rows.series, rows.origin + rows.step]), axis=0)
+        return Rows(targets[:, 0], targets[:, 1] - 1, np.ones(len(targets), dtype=np.int64))
+
+    def forecast(self, model: AnchoredRegressor | None, origins: Origins, limits: Array) -> Array:
+        tails, forecasts = origins.tails(), np.empty(limits.shape)
+        rows = tails.last_origins()
+        for forecast, limit in zip(forecasts.T, limits.T, strict=True):
+            forecast[:] = _predict(model, origins.features.table(tails, rows)).clip(-limit, limit)
+            index = tails.index(rows)
+            tails.values[index] = tails.inputs[index] = forecast
+            tails.anchors[index] = np.where(forecast != 0, forecast, tails.anchors_at(rows))
+            rows = rows._replace(origin=rows.origin + 1)
         return forecasts
 
 
-def _predict(model: Any, X: pd.DataFrame) -> Array:
+STRATEGIES: dict[str, Strategy] = {strategy.name: strategy for strategy in (Direct(), Chain())}
+
+
+def _predict(model: AnchoredRegressor | None, X: pd.DataFrame) -> Array:
+    """With no model, repeat the last value."""
     anchor = X[ANCHOR].to_numpy()
     if model is None:
         return np.nan_to_num(np.where(X["lag1"] == 0, 0, anchor))
     # A series that has only ever been zero gives no hint of a size.
     return np.where(anchor == 0, 0.0, model.predict(X))
-
-
-class Tables:
-    """A history's training tables. Each is built once, however many regressors use it."""
-
-    def __init__(self, history: History, plan: Plan) -> None:
-        self._history, self._plan = history, plan
-
-    def _table(self, rows: Rows) -> tuple[pd.DataFrame, Array] | None:
-        if len(rows.step) == 0:
-            return None
-        return features(self._history, rows, self._plan.season), self._history.targets(rows)
-
-    @cached_property
-    def whole(self) -> Any:
-        return self._table(self._plan.training_rows(self._history))
-
-    @cached_property
-    def split(self) -> tuple[Any, Any]:
-        """The rows before the latest window, and those in it. A short series gives up a third."""
-        held_out = np.minimum(self._plan.horizon, self._history.lengths // 3)
-        train = self._plan.training_rows(self._history.without_last(held_out))
-        return self._table(train), self._table(self._plan.validation_rows(self._history, held_out))
-
-    def tune(self, regressor: Any) -> Any:
-        """Fit with early stopping on the latest window; return None where that cannot be done."""
-        if backend_for(regressor.estimator) is None or any(part is None for part in self.split):
-            return None
-        patience = regressor.early_stopping_rounds or _PATIENCE
-        model = clone(regressor).set_params(anchor=ANCHOR, early_stopping_rounds=patience)
-        return model.fit(*self.split[0], eval_set=[self.split[1]])
-
-    def refit(self, regressor: Any, tuned: Any) -> Any:
-        """Fit on the whole history with the tuned tree counts; None if it has no rows."""
-        if self.whole is None:
-            return None
-        model = clone(regressor).set_params(anchor=ANCHOR, early_stopping_rounds=None)
-        if tuned is None:
-            return model.fit(*self.whole)
-        # A sign that first appears in the latest window has no count of its own.
-        untuned = dict.fromkeys(("negative", "positive", "sign"), _UNTUNED_ROUNDS)
-        return model.fit(*self.whole, rounds=untuned | tuned.rounds_)

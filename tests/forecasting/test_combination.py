@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+from helpers import long_frame, read
+
+from smapeboost._forecasting.combination import Evidence, combine, fit_weights
+from smapeboost._forecasting.validation import hold_out
+
+
+def test_the_sign_is_voted_on_and_its_members_averaged():
+    forecasts = np.array([[0, 10, 20], [0, 0, 20], [-6, -3, 9.0]])
+    assert combine(forecasts, np.array([0.4, 0.2, 0.4])) == pytest.approx([50 / 3, 0, -5])
+
+
+def weight_of_second(lead, series, periods, points=3000):
+    """The first member has the prior, and errors that are larger than the second's by `lead`."""
+    index, actual = np.arange(len(lead)), np.full(len(lead), 100.0)
+    forecasts = np.c_[150 + lead, 150 + 0 * lead]
+    evidence = Evidence(forecasts, actual, index % series, index % periods, points)
+    return fit_weights(evidence, np.array([1.0, 0.0]), 0.0)[1]
+
+
+def test_weights_leave_the_prior_only_as_far_as_the_evidence_goes():
+    lead = np.random.default_rng(0).exponential(5, 3000)
+    assert weight_of_second(lead, 100, 7) > 0.95
+    assert weight_of_second(lead, 1, 1) < 0.5
+    assert weight_of_second(lead, 100, 7, points=12) < 0.2
+    # The whole difference comes from one of three periods, however many series saw it.
+    assert weight_of_second(lead * (np.arange(3000) % 3 == 0), 100, 3) < 0.5
+
+
+def test_series_on_one_calendar_are_held_out_from_the_same_time():
+    history = read(long_frame([np.ones(n) for n in (60, 60, 58, 30)]))[1]
+    held = hold_out(history, horizon=4, share=1 / 3, max_rows=1000, seed=0)
+    assert held.past.lengths.tolist() == [48, 48, 48, 30]
+    assert held.origins.origin.min() == 47
+    assert held.period.max() == 2

@@ -1,0 +1,69 @@
+"""What is too rare for trees to learn, seen through the forecaster."""
+
+import numpy as np
+import pytest
+from helpers import long_frame, quick_forecaster, read
+
+from smapeboost._forecasting.guards import without_bad_records
+
+each_strategy = pytest.mark.parametrize("strategy", ["auto", "direct", "chain"])
+
+
+def steady(count=12, length=60):
+    return np.random.default_rng(0).lognormal(4, 0.05, (count, length))
+
+
+def forecasts(series, horizon=4, **settings):
+    forecaster = quick_forecaster(trees=20, horizon=horizon, max_rows=2000, **settings)
+    return forecaster.fit(long_frame(series)).predict()["forecast"].to_numpy().reshape(-1, horizon)
+
+
+@each_strategy
+def test_one_bad_last_value_does_not_scale_the_horizon_but_two_are_a_new_level(strategy):
+    series = steady()
+    series[:4, -1] *= [1000, 0.1, 3, 5]
+    series[3, -2] *= 5
+    result = forecasts(series, strategy=strategy)
+    np.testing.assert_allclose(result[:3], 55, rtol=0.15)
+    assert result[3, 0] > 120
+
+
+def test_growth_and_recurring_peaks_are_no_bad_records():
+    peaks = steady(1, 48)[0] * np.resize([1] * 11 + [6], 48)
+    history = read(long_frame([3.0 ** np.arange(20), peaks]))[1]
+    assert not np.isnan(without_bad_records(history, 12).inputs).any()
+
+
+@each_strategy
+def test_a_series_that_has_stopped_stays_at_zero_and_stops_no_other(strategy):
+    series = steady(40)
+    series[0, -6:] = series[1, -1] = series[2, 20:23] = series[2, -2:] = 0
+    assert (forecasts(series, strategy=strategy)[:3, 1:] == 0).mean(axis=1).tolist() == [1, 0, 0]
+
+
+def test_a_change_in_a_known_column_ends_the_rest():
+    frame = long_frame(steady(6, 64)).assign(open=1)
+    is_closed = (frame["unique_id"] == 0) & frame["ds"].between(54, 61)
+    frame.loc[is_closed, ["y", "open"]] = 0
+    forecaster = quick_forecaster(horizon=4, future_cols=["open"], strategy="direct")
+    result = forecaster.fit(frame[frame["ds"] < 60]).predict(future=frame)
+    assert (result["forecast"][:4] == 0).tolist() == [True, True, False, False]
+
+
+@each_strategy
+def test_growth_that_has_ended_does_not_compound(strategy):
+    series = np.c_[np.tile(np.geomspace(1, 1000, 12), (20, 1)), 1000 * steady(20, 4) / 55]
+    assert forecasts(series, horizon=36, strategy=strategy).max() < 1e4
+
+
+def test_stray_zeros_train_no_classifier():
+    series = steady(2, 400)
+    series[:, 100] = 0
+    assert quick_forecaster(horizon=14).fit(long_frame(series)).regressor_.signs_ == [1]
+
+
+def test_where_jumps_have_lasted_a_wild_last_value_is_believed():
+    series = steady()
+    series[1:5, 30:] *= 4
+    series[0, -1] *= 4
+    assert forecasts(series, strategy="chain")[0, 0] > 120
