@@ -1,139 +1,207 @@
 """The scores of a backtest, and the verdict on each method."""
 
+from __future__ import annotations
+
 import math
-from typing import Any, NamedTuple
+import textwrap
+from typing import TYPE_CHECKING, Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from ._backtest.methods import BASELINE
+from ._backtest.naive import NAIVE
 from ._backtest.plots import plot_comparison
-from ._loss.kernels import row_scores
-from ._support.checks import Array
+from ._backtest.running import Backtest
+from ._backtest.verdicts import Verdict, judge
+from ._loss.targets import row_smape
+from ._support.types import Array, Frame, Plain
 from .metrics import mae, wape
 
-_RESAMPLES = 2000
-_MIN_SERIES = 5  # a bootstrap over fewer says nothing
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
-
-class Backtest(NamedTuple):
-    """One entry for each forecast that has an actual."""
-
-    series: Array
-    step: Array
-    actual: Array
-    scale: Array  # the series' seasonal-naive error before the origin
-    forecasts: dict[str, Array]
-    seconds: dict[str, float]
-    windows: int
+_FORMATS = {
+    "smape": ".3f",
+    "wape": ".2f",
+    "mase": ".3f",
+    "mae": ".4g",
+    "bias": "+.1f",
+    "fit_seconds": ".1f",
+}
 
 
 class Comparison:
-    """What `compare` found. Frames are of the kind that was passed.
+    """What `compare` or `PanelForecaster.backtest` found. Frames are of the kind that was passed.
 
     Attributes
     ----------
     table : frame
         A row a method, best first: smape, wape, mase, mae, bias (total error over total |y|,
-        in percent) and fit_seconds (a window); then difference, its SMAPE less that of
-        "ratio_mae", with low and high, a 95% paired bootstrap interval over series, and the
-        verdict: "better", "tie" or "worse". A figure that is undefined on the data is missing.
+        in percent) and fit_seconds (a window). Then difference, its SMAPE less the baseline's,
+        with low and high, a 95% interval, and the verdict: "better", "worse", "tie", or "too
+        few windows". The same four follow with the prefix "naive_", against `best_naive`. A
+        figure that is undefined on the data is missing.
     by_step : frame
         Each method's SMAPE at each step ahead.
     forecasts : frame
         Every forecast beside its actual, with a column a method. Window 1 is the oldest.
+    baseline, best_naive : str
+        The method that the others are set against, and the best of "last_value",
+        "seasonal_naive" and "zeros", whether or not it was asked for.
+    series_per_window : list of int
+        How many series each window scored.
+    mase_left_out : int
+        How many series are left out of MASE in some window, being too young or constant.
+    coverage : dict
+        For a backtest, the percentage of actuals within the range of each level.
     """
 
-    def __init__(self, backtest: Backtest, forecasts: Any, library: Any, seed: int) -> None:
-        actual, step = backtest.actual, backtest.step
-        scores = {
-            name: 200 * row_scores(actual, forecast, None, 0.0)
-            for name, forecast in backtest.forecasts.items()
-        }
-        series = np.unique(backtest.series, return_inverse=True)[1]
-        intervals = _intervals(scores, series, seed)
-        self._rows: list[dict[str, Any]] = []
-        for name in sorted(scores, key=lambda name: scores[name].mean()):
-            low, high = intervals[name]
-            self._rows.append(
-                {"method": name, "smape": float(scores[name].mean())}
-                | _other_metrics(backtest, name)
-                | {"difference": float(np.mean(scores[name] - scores[BASELINE]))}
-                | {"low": low, "high": high, "verdict": _verdict(name, low, high)}
-            )
-        steps, counts = np.unique(step, return_counts=True)
-        self._by_step = {"step": steps} | {
-            name: np.bincount(step, score)[steps] / counts for name, score in scores.items()
-        }
-        self._title = (
-            f"{series.max() + 1:,} series, {len(actual):,} forecasts, "
-            f"{backtest.windows} window{'s' * (backtest.windows > 1)}"
+    def __init__(self, backtest: Backtest, baseline: str | None) -> None:
+        actual = backtest.actual
+        scores = {name: row_smape(actual, f) for name, f in backtest.forecasts.items()}
+        self.best_naive = min(NAIVE, key=lambda name: scores[name].mean())
+        self.baseline = baseline or self.best_naive
+        self.series_per_window = [
+            len(np.unique(backtest.series[backtest.window == number]))
+            for number in np.unique(backtest.window)
+        ]
+        self.mase_left_out = len(np.unique(backtest.series[~(backtest.scale > 0)]))
+        self.coverage = _coverage(backtest)
+        names = sorted(
+            backtest.seconds, key=lambda name: (name in backtest.refusals, np.nansum(scores[name]))
         )
+        self._rows: list[Plain] = [
+            {"method": name}
+            | _figures(backtest, name, scores[name])
+            | _standing(backtest, scores, name, self.baseline, "baseline")._asdict()
+            | {
+                f"naive_{k}": v
+                for k, v in _standing(backtest, scores, name, self.best_naive, "best naive")
+                ._asdict()
+                .items()
+            }
+            for name in names
+        ]
+        steps, counts = np.unique(backtest.step, return_counts=True)
+        self._by_step = {
+            name: np.bincount(backtest.step, s)[steps] / counts for name, s in scores.items()
+        }
+        self._by_step["step"] = steps
+        self._title = _title(backtest, self.series_per_window)
+        self._notes = self._write_notes(backtest, float(scores[self.best_naive].mean()))
+        library: Any = backtest.library
         table = nw.from_dict(
-            {k: [r[k] for r in self._rows] for k in self._rows[0]}, backend=library
+            {k: [row[k] for row in self._rows] for k in self._rows[0]}, backend=library
         )
-        figures = [nw.col(name) for name in table.columns if name not in ("method", "verdict")]
-        known = [nw.when(~figure.is_nan()).then(figure) for figure in figures]
-        self.table = table.with_columns(known).to_native()
-        self.by_step = nw.from_dict(self._by_step, backend=library).to_native()
-        self.forecasts = forecasts
+        figures = [nw.col(name) for name, dtype in table.schema.items() if dtype.is_float()]
+        self.table: Frame = table.with_columns(
+            [nw.when(~f.is_nan()).then(f) for f in figures]
+        ).to_native()
+        by_step = {name: self._by_step[name] for name in ("step", *backtest.seconds)}
+        self.by_step: Frame = nw.from_dict(by_step, backend=library).to_native()
+        self.forecasts: Frame = backtest.frame
 
     def __repr__(self) -> str:
+        prefixes = {"": self.baseline} | (
+            {"naive_": self.best_naive} if self.best_naive != self.baseline else {}
+        )
         header = ["method", "SMAPE", "WAPE", "MASE", "MAE", "bias%", "fit(s)"]
-        lines = [[*header, f"vs {BASELINE}", "95% interval", "verdict"]]
-        formats = {"smape": ".3f", "wape": ".2f", "mase": ".3f", "mae": ".4g", "bias": "+.1f"}
-        formats |= {"fit_seconds": ".1f", "difference": "+.3f"}
+        lines = [
+            header + [cell for name in prefixes.values() for cell in (f"vs {name}", "verdict")]
+        ]
         for row in self._rows:
-            cells = ["-" if math.isnan(row[k]) else format(row[k], f) for k, f in formats.items()]
-            has_interval = row["method"] != BASELINE and not math.isnan(row["low"])
-            interval = f"{row['low']:+.3f} to {row['high']:+.3f}" if has_interval else "-"
-            lines.append([row["method"], *cells, interval, row["verdict"]])
+            cells = ["-" if math.isnan(row[k]) else format(row[k], f) for k, f in _FORMATS.items()]
+            lines.append(
+                [row["method"], *cells, *(cell for p in prefixes for cell in _cells(row, p))]
+            )
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         text = [
             "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])])
             for line in lines
         ]
-        return "\n".join([self._title, *text])
+        return "\n".join([self._title, *text, *(textwrap.fill(note, 100) for note in self._notes)])
 
-    def plot(self) -> Any:
+    def plot(self) -> Figure:
         """Return a matplotlib figure of the differences with their intervals, and SMAPE by step."""
-        return plot_comparison(self._rows, self._by_step, self._title)
+        rows = [row for row in self._rows if row["verdict"] != "refused"]
+        return plot_comparison(rows, self._by_step, self._title, self.baseline)
+
+    def _write_notes(self, backtest: Backtest, naive_score: float) -> list[str]:
+        notes = [
+            f"The best naive forecast is {self.best_naive}, at {naive_score:.3f}. "
+            "Each ± gives a 95% interval."
+        ]
+        if any("too few windows" in (row["verdict"], row["naive_verdict"]) for row in self._rows):
+            notes.append(
+                "Some differences may be the luck of these windows; raise `windows` to tell."
+            )
+        if self.mase_left_out:
+            notes.append(
+                f"MASE leaves out {self.mase_left_out:,} series that were too young or constant."
+            )
+        notes += [
+            f"The {level:g}% ranges held {share:.1f}% of the actuals."
+            for level, share in self.coverage.items()
+        ]
+        return notes + [
+            f"{name} refused this data: {reason}" for name, reason in backtest.refusals.items()
+        ]
 
 
-def _other_metrics(backtest: Backtest, name: str) -> dict[str, float]:
-    actual, forecast = backtest.actual, backtest.forecasts[name]
-    error, size = forecast - actual, np.abs(actual).sum()
-    return {
-        "wape": wape(actual, forecast) if size else math.nan,
-        "mase": float(np.mean(np.abs(error) / backtest.scale))
-        if (backtest.scale > 0).all()
-        else math.nan,
+def _title(backtest: Backtest, counts: list[int]) -> str:
+    each = f"{counts[0]:,}" if len(set(counts)) == 1 else ", ".join(f"{n:,}" for n in counts)
+    windows = f"{len(counts)} window{'s' * (len(counts) > 1)}"
+    return f"{windows} scoring {each} series, {len(backtest.actual):,} forecasts"
+
+
+def _figures(backtest: Backtest, name: str, scores: Array) -> dict[str, float]:
+    figures = dict.fromkeys(_FORMATS, math.nan)
+    if name in backtest.refusals:
+        return figures
+    actual, forecast, has_scale = backtest.actual, backtest.forecasts[name], backtest.scale > 0
+    figures |= {
+        "smape": float(scores.mean()),
         "mae": mae(actual, forecast),
-        "bias": float(100 * error.sum() / size) if size else math.nan,
         "fit_seconds": backtest.seconds[name],
     }
-
-
-def _intervals(scores: dict[str, Array], series: Array, seed: int) -> dict[str, list[float]]:
-    """Resample whole series, the same ones for every method."""
-    counts = np.bincount(series)
-    if len(counts) < _MIN_SERIES:
-        return {name: [math.nan, math.nan] for name in scores}
-    totals = np.array([np.bincount(series, score - scores[BASELINE]) for score in scores.values()])
-    rng = np.random.default_rng(seed)
-    means = []
-    for _ in range(_RESAMPLES):
-        times_drawn = np.bincount(
-            rng.integers(len(counts), size=len(counts)), minlength=len(counts)
+    if size := np.abs(actual).sum():
+        figures |= {
+            "wape": wape(actual, forecast),
+            "bias": float(100 * (forecast - actual).sum() / size),
+        }
+    if has_scale.any():
+        figures["mase"] = mae(
+            *(values[has_scale] / backtest.scale[has_scale] for values in (actual, forecast))
         )
-        means.append(totals @ times_drawn / (counts @ times_drawn))
-    return dict(zip(scores, np.quantile(means, [0.025, 0.975], axis=0).T.tolist(), strict=True))
+    return figures
 
 
-def _verdict(name: str, low: float, high: float) -> str:
-    if name == BASELINE:
-        return "baseline"
-    if math.isnan(low):
-        return "too few series"
-    # Differences at the level of rounding are no evidence, however consistent.
-    return "better" if high < -1e-6 else "worse" if low > 1e-6 else "tie"
+def _standing(
+    backtest: Backtest, scores: dict[str, Array], name: str, other: str, role: str
+) -> Verdict:
+    if name in backtest.refusals:
+        return Verdict(math.nan, math.nan, math.nan, "refused")
+    if name == other:
+        return Verdict(0.0, 0.0, 0.0, role)
+    if other in backtest.refusals:
+        raise ValueError(f"baseline={other!r} refused this data: {backtest.refusals[other]}")
+    return judge(scores[name] - scores[other], backtest.series, backtest.window)
+
+
+def _cells(row: Plain, prefix: str) -> tuple[str, str]:
+    difference, _, high, verdict = (row[prefix + name] for name in Verdict._fields)
+    if verdict in ("baseline", "best naive", "refused"):
+        return "-", verdict
+    return f"{difference:+.3f}" + (
+        "" if math.isnan(high) else f" ± {high - difference:.3f}"
+    ), verdict
+
+
+def _coverage(backtest: Backtest) -> dict[float, float]:
+    bounds, actual = backtest.bounds, backtest.actual
+    return {
+        float(name[3:]): 100
+        * float(np.mean((low <= actual) & (actual <= bounds[f"hi_{name[3:]}"])))
+        for name, low in bounds.items()
+        if name.startswith("lo_")
+    }

@@ -1,37 +1,31 @@
-"""Forecasts that need no model, and the scale that MASE takes from one."""
+"""Forecasts that need no model. Each returns a row of steps for each origin."""
+
+from collections.abc import Callable
 
 import numpy as np
 
-from .._panel.history import History
-from .._support.checks import Array
+from .._panel.history import History, Rows
+from .._support.types import Array
 
 
-def naive_forecast(method: str, history: History, horizon: int, season: int) -> Array:
-    """Forecast `history.future(horizon)`. A missing value gives way to the last known one."""
-    rows = history.future(horizon)
-    if method == "zeros":
-        return np.zeros(len(rows.step))
-    start = history.starts[rows.series]
-    index = np.arange(len(history.values))
+def zeros(history: History, origins: Rows, horizon: int, season: int) -> Array:
+    return np.zeros((len(origins.series), horizon))
+
+
+def last_value(history: History, origins: Rows, horizon: int, season: int) -> Array:
+    """A missing value gives way to the last known one."""
+    start, index = history.starts[origins.series], np.arange(len(history.values))
     known = np.maximum.accumulate(np.where(np.isnan(history.values), -1, index))[
-        start + rows.origin
+        start + origins.origin
     ]
-    last = np.where(known >= start, history.values[known], 0.0)
-    if method == "last_value":
-        return last
-    position = rows.origin - (-rows.step % season)
-    value = history.values[start + np.maximum(position, 0)]
-    return np.where((position < 0) | np.isnan(value), last, value)
+    return np.where(known >= start, history.values[known], np.nan)[:, None].repeat(horizon, axis=1)
 
 
-def seasonal_naive_error(history: History, season: int) -> Array:
-    """Return each series' mean absolute change over one season; NaN where it has none."""
-    spans = np.diff(history.starts, append=len(history.values))
-    series = np.repeat(np.arange(len(spans)), spans)
-    position = np.arange(len(series)) - history.starts[series]
-    later = np.flatnonzero((position >= season) & (position < history.lengths[series]))
-    changes = np.abs(history.values[later] - history.values[later - season])
-    known = ~np.isnan(changes)
-    totals = np.bincount(series[later[known]], changes[known], len(spans))
-    counts = np.bincount(series[later[known]], minlength=len(spans))
-    return totals / np.where(counts, counts, np.nan)
+def seasonal_naive(history: History, origins: Rows, horizon: int, season: int) -> Array:
+    position = origins.origin[:, None] - (-np.arange(1, horizon + 1) % season)
+    values = history.at(history.values, origins.series, position)
+    return np.where(np.isnan(values), last_value(history, origins, horizon, season), values)
+
+
+Naive = Callable[[History, Rows, int, int], Array]
+NAIVE: dict[str, Naive] = {each.__name__: each for each in (last_value, seasonal_naive, zeros)}

@@ -1,0 +1,116 @@
+"""What a backtest can run: naive forecasts, methods on shared tables, and forecasters."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from .._estimators.base import AnchoredRegressor
+from .._forecasting.ranges import Noise
+from .._forecasting.settings import Settings
+from .._forecasting.training import Trainer
+from .._panel.history import History, Rows
+from .._panel.reading import Reader
+from .._support.types import Array
+from .naive import NAIVE, Naive
+from .rivals import Method
+from .windows import Window
+
+
+@dataclass
+class Round:
+    """One window, and what all contestants in it share."""
+
+    settings: Settings
+    reader: Reader
+    history: History
+    window: Window
+
+    @cached_property
+    def past(self) -> History:
+        return self.history.without_last(self.window.hidden)
+
+    @cached_property
+    def trainer(self) -> Trainer:
+        # The forecaster's guards come with its combination: for every method, or for none.
+        is_guarded = self.settings.strategy == "auto"
+        return self.settings.trainer(
+            self.reader, self.past, may_combine=True, is_guarded=is_guarded
+        )
+
+    @property
+    def season(self) -> int:
+        return self.trainer.features.season
+
+
+class Entry(NamedTuple):
+    forecasts: Array  # a row of steps for each of the window's origins
+    seconds: float = 0.0
+    bounds: dict[str, Array] = {}  # noqa: RUF012
+    refusal: str = ""
+
+
+class Contestant(ABC):
+    @abstractmethod
+    def enter(self, round_: Round) -> Entry: ...
+
+
+@dataclass
+class Simple(Contestant):
+    method: Naive
+
+    def enter(self, round_: Round) -> Entry:
+        return Entry(
+            self.method(round_.past, round_.window.origins, round_.settings.horizon, round_.season)
+        )
+
+
+def naive_contestants(*names: str) -> dict[str, Contestant]:
+    return {name: Simple(NAIVE[name]) for name in names}
+
+
+@dataclass
+class Learned(Contestant):
+    method: Method
+
+    def enter(self, round_: Round) -> Entry:
+        trainer, origins, horizon = round_.trainer, round_.window.origins, round_.settings.horizon
+        try:
+            model = trainer.fit(
+                self.method.candidates, in_own_units=self.method.in_own_units, with_ranges=False
+            )
+        except ValueError as error:
+            if not self.method.may_refuse:
+                raise
+            return Entry(np.full((len(origins.series), horizon), np.nan), refusal=str(error))
+        return Entry(model.forecast(trainer.history, origins, horizon), trainer.seconds)
+
+
+@dataclass
+class Configured(Contestant):
+    """A forecaster with settings of its own, on its own reading of the same series."""
+
+    settings: Settings
+    regressor: AnchoredRegressor
+    reader: Reader
+    history: History
+    levels: Sequence[float] = field(default_factory=list)
+
+    def enter(self, round_: Round) -> Entry:
+        origins, horizon = round_.window.origins, self.settings.horizon
+        past, start = self.history.without_last(round_.window.hidden), time.perf_counter()
+        model = self.settings.fit(self.regressor, self.reader, past)
+        seconds, past = time.perf_counter() - start, model.prepare(past)
+        forecasts = model.forecast(past, origins, horizon)
+        assert model.ranges is not None
+        rows = Rows(np.arange(len(forecasts)), *origins[1:]).ahead(horizon)
+        noise = Noise.of(past, origins, model.features.season)
+        return Entry(
+            forecasts,
+            seconds,
+            model.ranges.columns(noise, rows, forecasts.ravel(), list(self.levels)),
+        )
