@@ -17,7 +17,7 @@ def backtest(dataset: panels.Dataset, window: int) -> tuple[float, float, float]
     frame = frame.sort_values(["unique_id", "ds"])
     past = frame[frame.groupby("unique_id").cumcount(ascending=False) >= window * horizon]
     start = time.perf_counter()
-    forecasts = PanelForecaster(horizon=horizon, season=season).fit(past).predict()
+    forecasts = PanelForecaster(horizon=horizon, season=season, progress=False).fit(past).predict()
     seconds = time.perf_counter() - start
     rows = forecasts.merge(frame)
     last = rows["unique_id"].map(past.groupby("unique_id")["y"].last())
@@ -32,8 +32,19 @@ def synthetic(series: int) -> tuple[float, int]:
     months = np.tile(pd.date_range("2015-01-01", periods=100, freq="MS"), series)
     frame = pd.DataFrame({"unique_id": ids, "ds": months, "y": np.exp(logs.ravel())})
     start = time.perf_counter()
-    PanelForecaster(horizon=12, season=12).fit(frame).predict()
+    PanelForecaster(horizon=12, season=12, progress=False).fit(frame).predict()
     return time.perf_counter() - start, peak_bytes()
+
+
+def long_series() -> float:
+    """Return the seconds for ten weeks of five-minute readings."""
+    rng, time_of_day = np.random.default_rng(0), np.arange(20_000) / 288
+    y = (3 + np.sin(2 * np.pi * time_of_day)) * np.where(time_of_day % 7 < 5, 1, 0.7)
+    times = pd.date_range("2024-01-01", periods=len(y), freq="5min")
+    frame = pd.DataFrame({"ds": times, "y": y * rng.lognormal(0, 0.05, len(y))})
+    start = time.perf_counter()
+    PanelForecaster(horizon=288, season=288, progress=False).fit(frame).predict()
+    return time.perf_counter() - start
 
 
 def main() -> None:
@@ -42,6 +53,8 @@ def main() -> None:
     parser.add_argument("--windows", type=int, default=1)
     parser.add_argument("--series", nargs="+", type=int, help="time synthetic panels instead")
     args = parser.parse_args()
+    if args.series:
+        print(f"One series of 20,000 points, season and horizon 288: {long_series():.0f} s")
     for series in args.series or []:
         seconds, peak = in_new_process(synthetic, series)
         print(f"{series:,} series of 100 points: {seconds:.0f} s, peak {peak / 1e9:.2f} GB")

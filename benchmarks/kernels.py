@@ -12,7 +12,7 @@ import numpy as np
 from numpy_objective import NumPyObjective
 
 from smapeboost import SMAPEObjective, smape
-from smapeboost._support.checks import Array
+from smapeboost._support.types import Array
 
 
 @numba.njit(fastmath=True)

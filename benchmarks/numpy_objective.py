@@ -1,50 +1,49 @@
-"""The objective as it would be written in vectorised NumPy: the rival in the speed benchmarks."""
-
-from dataclasses import dataclass
+"""The objective with its kernel in vectorised NumPy: the rival in the speed benchmarks."""
 
 import numpy as np
 
 from smapeboost import SMAPEObjective
-from smapeboost._loss.calibration import SAMPLE_SIZE, calibrate
-from smapeboost._loss.kernels import FAR_MISS_PULL, WRONG_SIGN_PULL, sample_rows
-from smapeboost._loss.scoring import shift_of
-from smapeboost._support.checks import Array
+from smapeboost._loss.step_kernels import WRONG_SIGN_PULL, ZERO_PULL
+from smapeboost._support.types import Array
 
 
-@dataclass(frozen=True)
-class NumPyObjective:
-    """The same formula in float32. It borrows our sampled calibration and checks no input."""
+def numpy_step(
+    y: Array,
+    p: Array,
+    weight: None,
+    zero: float | None,
+    step: tuple[np.float32, ...],
+    gradient: Array,
+    curvature: Array,
+) -> bool:
+    """The same formula in float32. It takes no weights and checks no input."""
+    delta, near, far, min_pull, relative = step[:5]
+    per_unit, pad, floor, label_floor, g_scale, h_scale, min_h = step[5:]
+    p = p.astype(np.float32, copy=False)
+    error = p - y
+    if zero is None:
+        u = np.tanh(error / 2)
+        pull, reach = np.maximum(1 - u * u, min_pull), np.clip(np.abs(error), near, far)
+    else:
+        y, p = (y - zero, p - zero) if zero else (y, p)
+        actual = np.maximum(np.abs(y) * per_unit + pad, np.where(y == 0, floor, label_floor))
+        size = np.maximum(np.abs(p) * per_unit + pad, floor)
+        total = actual + size
+        error *= per_unit
+        u, pull = error / total, 4 * actual * size / total**2
+        pull[y * p < 0] *= WRONG_SIGN_PULL
+        pull = np.maximum(pull, min_pull)
+        pull[y == 0] *= 1 if pad else ZERO_PULL
+        pull *= 1 - abs(relative) + (relative / size if relative > 0 else -relative * size)
+        reach = np.clip(np.abs(error), near * size, far * size)
+    np.divide(g_scale * pull * u, np.sqrt(u * u + delta**2), out=gradient)
+    np.maximum(h_scale * pull / reach, min_h, out=curvature)
+    return True
 
-    target: str = "level"
 
-    def __call__(self, y: Array, p: Array) -> tuple[Array, Array]:
-        shift = shift_of(self.target)
-        sample = np.zeros((4, SAMPLE_SIZE))
-        sample_rows(y, p, None, shift, sample)
-        step = calibrate(sample, shift, None, xgboost=p.dtype == np.float32)
-        p = p.astype(np.float32, copy=False)
-        error = p - y
-        if shift is None:
-            u = np.tanh(error / 2)
-            miss, pull, size = np.abs(error) / 2, np.maximum(1 - u * u, step.min_pull), 2 * u
-        else:
-            y, p = (y + shift, p + shift) if shift else (y, p)
-            inverse_size = 1 / np.maximum(np.abs(y) + np.abs(p), 1e-37)
-            u = error * inverse_size
-            leverage = np.minimum(step.unit * inverse_size, step.max_leverage)
-            pull = np.maximum(2 * np.abs(y) * inverse_size, FAR_MISS_PULL)
-            pull *= leverage * np.minimum(leverage, step.knee)
-            pull[y * p < 0] *= WRONG_SIGN_PULL
-            pull[y == 0] = 0
-            if shift:
-                pull *= 1 + np.abs(p)
-            miss, size = np.abs(u), error
-        pull *= step.scale
-        gradient = pull * size / np.sqrt(u * u + step.delta**2)
-        curvature = pull * step.damping / np.maximum(miss, step.typical_miss)
-        return gradient, np.maximum(curvature, step.min_curvature)
+class NumPyObjective(SMAPEObjective):
+    _kernel = staticmethod(numpy_step)
 
     def check_agrees(self, y: Array, p: Array) -> None:
-        ours = SMAPEObjective(self.target)(y, p)  # type: ignore[arg-type]
-        for theirs, expected in zip(self(y, p), ours, strict=True):
+        for theirs, expected in zip(self(y, p), SMAPEObjective(self.target)(y, p), strict=True):
             np.testing.assert_allclose(theirs, expected, rtol=0.01, atol=1e-3 * expected.std())

@@ -17,7 +17,7 @@ import xgboost
 from training import Stopwatch, make_data
 
 from smapeboost import SMAPEObjective
-from smapeboost._loss.kernels import training_step
+from smapeboost._loss.step_kernels import training_step
 
 
 def threaded(threads: int) -> Any:
@@ -53,7 +53,7 @@ def main() -> None:
     for name, one_round in rounds.items():
         seconds = []
         for _, kernel in itertools.product(range(9), (training_step, threaded(args.threads))):
-            with mock.patch("smapeboost.objective.training_step", kernel):
+            with mock.patch.object(SMAPEObjective, "_kernel", staticmethod(kernel)):
                 start = time.perf_counter()
                 one_round()
                 seconds.append((watch.seconds[-1], time.perf_counter() - start))

@@ -1,7 +1,12 @@
-"""Time training with the built-in objectives, the NumPy one and ours. Run nothing beside it."""
+"""Time training with built-in objectives, the NumPy one and ours.
+
+Prints CSV. Run nothing beside it.
+"""
 
 import argparse
+import csv
 import itertools
+import sys
 import time
 from collections.abc import Callable
 from functools import cache
@@ -13,7 +18,7 @@ from numpy_objective import NumPyObjective
 from processes import in_new_process, peak_bytes
 
 from smapeboost import LightGBMMetric, SMAPEObjective, XGBoostMetric
-from smapeboost._support.checks import Array
+from smapeboost._support.types import Array
 
 FEATURES = 20
 LEARNING_RATE = 0.3
@@ -75,10 +80,10 @@ def datasets(booster: str, rows: int, target: str) -> tuple[Any, Any]:
 class Training:
     """One model, grown a timed round at a time."""
 
-    def __init__(self, booster: str, rows: int, threads: int, method: str, scored: bool) -> None:
+    def __init__(self, booster: str, rows: int, threads: int, method: str) -> None:
         loss, target = METHODS[method]
         options: dict[str, Any] = {"target": target}
-        self.is_lightgbm, self.scored = booster == "lightgbm", scored
+        self.is_lightgbm = booster == "lightgbm"
         self.data, self.valid = datasets(booster, rows, target)
         self.objective = Stopwatch({"NumPy": NumPyObjective}.get(loss, SMAPEObjective)(**options))
         self.custom = None if loss in BUILT_IN[booster] else self.objective
@@ -90,8 +95,7 @@ class Training:
             params |= {"objective": BUILT_IN[booster].get(loss, "none")}
             params |= {"metric": "None", "verbose": -1}
             self.model = import_module(booster).Booster(params, self.data)
-            if scored:
-                self.model.add_valid(self.valid, "valid")
+            self.model.add_valid(self.valid, "valid")
         else:
             self.metric = Stopwatch(XGBoostMetric(**options), "smape")
             params |= {"objective": BUILT_IN[booster].get(loss, "reg:squarederror")}
@@ -105,45 +109,39 @@ class Training:
             self.curve.extend(result[2] for result in self.model.eval_valid(self.metric))
         else:
             self.model.update(self.data, number, self.custom)
-            if self.scored:
-                report = self.model.eval_set([(self.valid, "valid")], number, self.metric)
-                self.curve.append(float(report.rpartition(":")[2]))
+            report = self.model.eval_set([(self.valid, "valid")], number, self.metric)
+            self.curve.append(float(report.rpartition(":")[2]))
         self.seconds.append(time.perf_counter() - start)
 
-    def costs(self) -> tuple[float, float]:
-        """Return the mean ms of a round, and of the callbacks within it."""
-        ours = sum(self.objective.seconds + self.metric.seconds)
-        return 1e3 * float(np.mean(self.seconds)), 1e3 * ours / len(self.seconds)
-
-    def seconds_to_reach(self, goal: float) -> str:
+    def seconds_to_reach(self, goal: float) -> float:
         reached = np.flatnonzero(np.array(self.curve) <= goal)
-        if len(reached) == 0:
-            return f"no ({min(self.curve):.2f} against {goal:.2f})"
-        return f"{sum(self.seconds[: reached[0] + 1]):.1f}"
+        return sum(self.seconds[: reached[0] + 1]) if len(reached) else np.nan
 
 
-def race(booster: str, rows: int, threads: int, rounds: int) -> dict[str, str]:
-    """Return each method's cells. Rounds alternate, so that a busy moment slows all alike."""
-    for method in METHODS:
-        Training(booster, rows, threads, method, True).one_round()  # loads the kernels
-    plain, scored = (
-        {method: Training(booster, rows, threads, method, metric) for method in METHODS}
-        for metric in (False, True)
-    )
-    for _, training in itertools.product(range(rounds), [*plain.values(), *scored.values()]):
+def race(
+    booster: str, rows: int, threads: int, rounds: int, methods: list[str]
+) -> dict[str, dict[str, float]]:
+    """Return each method's figures. Rounds alternate, so that a busy moment slows all alike."""
+    for method in methods:
+        Training(booster, rows, threads, method).one_round()  # loads the kernels
+    trainings = {method: Training(booster, rows, threads, method) for method in methods}
+    for _, training in itertools.product(range(rounds), trainings.values()):
         training.one_round()
-    cells, goal = {}, min(scored["MAE"].curve)
-    for method in METHODS:
-        (bare, bare_ours), (full, full_ours) = plain[method].costs(), scored[method].costs()
-        cells[method] = (
-            f"{bare:.0f} | {bare_ours:.1f} | {100 * bare_ours / bare:.1f} | {full:.0f} "
-            f"| {100 * full_ours / full:.1f} | {scored[method].seconds_to_reach(goal)}"
-        )
-    return cells
+    goal = min(trainings["MAE"].curve)
+    return {
+        method: {
+            "round_ms": 1e3 * float(np.mean(training.seconds)),
+            "objective_ms": 1e3 * sum(training.objective.seconds) / rounds,
+            "metric_ms": 1e3 * sum(training.metric.seconds) / rounds,
+            "best_smape": min(training.curve),
+            "seconds_to_recipes_best": training.seconds_to_reach(goal),
+        }
+        for method, training in trainings.items()
+    }
 
 
 def peak_megabytes(booster: str, rows: int, threads: int, method: str) -> float:
-    training = Training(booster, rows, threads, method, True)
+    training = Training(booster, rows, threads, method)
     for _ in range(3):
         training.one_round()
     return peak_bytes() / 1e6
@@ -162,24 +160,24 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=100)
     parser.add_argument("--boosters", nargs="+", default=list(BUILT_IN), choices=BUILT_IN)
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
+    parser.add_argument("--methods", nargs="+", default=list(METHODS), choices=METHODS)
     args = parser.parse_args()
+    methods = list(dict.fromkeys(["MAE", *args.methods]))
     in_new_process(first_call)
-    print(f"First objective call with a warm cache: {in_new_process(first_call):.2f} s\n")
-    print("| Booster | Threads | Objective | Round, ms | Ours, ms | Ours, % ", end="")
-    print("| With metric, ms | Ours, % | To the recipe's best, s | Peak, MB |")
-    print("|---|--:|---|" + "--:|" * 7)
-    for booster in args.boosters:
+    seconds = in_new_process(first_call)
+    print(f"First objective call with a warm cache: {seconds:.2f} s", file=sys.stderr)
+    results = []
+    for booster, threads in itertools.product(args.boosters, args.threads):
         name = f"{booster} {import_module(booster).__version__}"
-        peaks = {
-            method: in_new_process(peak_megabytes, booster, args.rows, max(args.threads), method)
-            for method in METHODS
-        }
-        for threads in args.threads:
-            cells = in_new_process(race, booster, args.rows, threads, args.rounds)
-            for method, peak in peaks.items():
-                print(
-                    f"| {name} | {threads} | {method} | {cells[method]} | {peak:.0f} |", flush=True
-                )
+        for method, figures in in_new_process(
+            race, booster, args.rows, threads, args.rounds, methods
+        ).items():
+            figures["peak_mb"] = in_new_process(peak_megabytes, booster, args.rows, threads, method)
+            run = {"booster": name, "rows": args.rows, "threads": threads, "objective": method}
+            results.append(run | {key: f"{value:.4g}" for key, value in figures.items()})
+    table = csv.DictWriter(sys.stdout, results[0], lineterminator="\n")
+    table.writeheader()
+    table.writerows(results)
 
 
 if __name__ == "__main__":
