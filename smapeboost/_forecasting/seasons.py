@@ -10,6 +10,7 @@ from .._support.types import Array
 
 _MOST_SERIES, _MOST_POINTS = 400, 20_000
 _USUAL_CYCLES = np.array([4, 7, 12, 24, 48, 52, 96, 168, 288, 336, 365])
+_USUAL_LONGER_CYCLES = np.array([168, 336, 364, 672, 2016])
 _SIGMAS = 4.0
 
 
@@ -146,15 +147,17 @@ def _as_usual(lag: int, correlation: Array, noise: Array) -> int:
 def _longer_cycle(echoes: Echoes, season: int) -> int:
     """Return the shortest multiple of the season that echoes more than shorter ones do, or 1."""
     changes, levels, noise = (each[::season][: 54 if season <= 7 else 9] for each in echoes)
+    is_usual = np.isin(season * np.arange(2, len(changes) - 1), _USUAL_LONGER_CYCLES)
+    sigmas = np.where(is_usual, _SIGMAS - 1.5, _SIGMAS + 1)
     for correlation in (changes, levels):  # up to a week of days, or a year of weeks
         # Echoes fade with the lag, unless a longer cycle brings them back.
         inner = correlation[2:-1]
         rise = inner - np.minimum.accumulate(correlation[1:])[:-2]
         is_clear = (inner > correlation[1:-2]) & (inner > correlation[3:])
         is_clear &= ~np.isin(np.arange(len(inner)) + 2, range(8, 52))
-        is_clear &= rise > np.maximum(
-            (_SIGMAS + 1) * noise[2:-1] * (1 - np.maximum(inner, 0)), 0.035
-        )
+        # The rise counts against what the season leaves unexplained, however little that is.
+        needed = np.maximum(sigmas * noise[2:-1], 0.035) * (1 - np.maximum(inner, 0))
+        is_clear &= rise > np.maximum(needed, 0.015)
         if is_clear.any() and (correlation is changes or correlation[1] > 0.5):
             return season * (2 + int(np.argmax(is_clear & (rise > 0.7 * rise[is_clear].max()))))
     return 1

@@ -52,6 +52,13 @@ def test_the_data_give_the_cycles_of_whole_numbers(periods, expected):
     assert cycles(series) == expected
 
 
+@pytest.mark.parametrize(("week", "expected"), [(0.15, [168]), (0, [])])
+def test_a_faint_week_is_found_behind_a_strong_day_that_all_series_share(week, expected):
+    day = np.exp(np.random.default_rng(2).normal(0, 0.15, 24))[np.arange(700) % 24]
+    series = day * walks(40, 700) * walks(40, 700, 168, seed=1) ** week
+    assert cycles(series, season=24) == (24, expected)
+
+
 def test_a_smooth_wave_under_noise():
     y = 10 + 3 * np.sin(np.arange(400) * np.pi / 12) + np.random.default_rng(0).normal(size=400)
     assert cycles([y])[0] == 24
