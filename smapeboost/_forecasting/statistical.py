@@ -41,7 +41,7 @@ def statistical_forecasts(origins: Origins) -> dict[str, Array]:
         smooth = anchor * growth.astype(np.float32)  # drops last-digit noise, as the features do
     smooth = np.where(is_mostly_zero, 0, checked(smooth, anchor))
     forecasts = {
-        LAST: np.where(is_mostly_zero, 0, anchor),
+        LAST: np.where(column("recent_zero_share") >= 0.5, 0, anchor),  # flat: it has no season
         SMOOTH: smooth,
         "recent_median": np.where(is_mostly_zero, 0, feature("non_zero_median", anchor)),
     }

@@ -67,3 +67,11 @@ def test_where_jumps_have_lasted_a_wild_last_value_is_believed():
     series[1:5, 30:] *= 4
     series[0, -1] *= 4
     assert forecasts(series, strategy="chain")[0, 0] > 120
+
+
+def test_outages_a_year_apart_do_not_make_a_season_of_zeros_in_a_random_walk():
+    series = 50 * np.exp(np.random.default_rng(0).normal(0, 0.02, (200, 29)).cumsum(axis=1))
+    series[0, 5:8] = series[0, 18:20] = 0
+    model = quick_forecaster(trees=20, horizon=3, season=12).fit(long_frame(series))
+    assert model.weights_["last_value"] > 0.5
+    np.testing.assert_allclose(model.predict()["forecast"][:3], series[0, -1], rtol=0.05)
