@@ -35,8 +35,9 @@ def judge(differences: Array, series: Array, window: Array) -> Verdict:
     half = float(np.fmax(by_window, by_series))
     if abs(mean) > half + _ROUNDING:
         word = "better" if mean < 0 else "worse"
-    else:  # the series may agree on a difference that the windows cannot confirm
-        word = "too few windows" if abs(mean) > by_series + _ROUNDING else "tie"
+    else:  # the series, or else a narrower interval, may hint at what the windows cannot confirm
+        hint = half / 2 if math.isnan(by_series) else by_series
+        word = "too few windows" if abs(mean) > hint + _ROUNDING else "tie"
     return Verdict(mean, mean - half, mean + half, word)
 
 

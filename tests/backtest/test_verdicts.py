@@ -39,3 +39,8 @@ def test_words():
     assert verdict_on(noise).verdict == "tie"
     assert verdict_on(noise[:1] + 1).verdict == "too few windows"
     assert verdict_on(noise + np.array([[3], [0], [1]])).verdict == "too few windows"
+
+
+def test_one_series_with_a_large_uncertain_difference_is_no_tie():
+    assert verdict_on(np.array([[30.0], [5], [40]])).verdict == "too few windows"
+    assert verdict_on(np.array([[30.0], [-5], [-22]])).verdict == "tie"
