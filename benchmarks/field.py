@@ -19,6 +19,7 @@ from joblib import Parallel, delayed
 from lightgbm import LGBMRegressor
 from mlforecast import MLForecast
 from mlforecast.lag_transforms import RollingMean, SeasonalRollingMean
+from mlforecast.target_transforms import Differences
 from mlforecast.utils import PredictionIntervals
 from statsforecast.models import AutoETS, AutoTheta, Naive, SeasonalNaive
 
@@ -50,39 +51,46 @@ def local(
 
 
 def recursive_lightgbm(past: pd.DataFrame, horizon: int, season: int) -> pd.DataFrame:
-    """MAE on each series over its mean size, with small forecasts snapped to zero on sales data."""
+    """MAE on each series over its mean size, differenced if that is better on the latest points."""
     size = past["y"].abs().groupby(past["unique_id"]).mean().replace(0, 1)
-    is_dated = past["ds"].dtype.kind == "M"
-    model = MLForecast(
-        {
-            "forecast": LGBMRegressor(
-                objective="l1", n_estimators=300, min_child_samples=10, verbose=-1
-            )
-        },
-        freq=pd.infer_freq(np.unique(past["ds"])) if is_dated else 1,
-        lags=sorted({1, 2, 3, 4, season, 2 * season, 3 * season}),
-        lag_transforms={
-            1: [RollingMean(max(season, 4), 1)],
-            season: [SeasonalRollingMean(season, 4, 1)],
-        },
-        date_features=["dayofweek", "day", "month"] if is_dated else [],
-    )
-    # Conformal ranges need as many windows as the shortest series has room for, and at least two.
-    windows = min(5, (past.groupby("unique_id").size().min() - 1) // horizon)
-    conformal = PredictionIntervals(n_windows=windows, h=horizon) if windows >= 2 else None
     scaled = past.assign(y=past["y"] / past["unique_id"].map(size))
-    start = time.process_time()
-    result: Any = model.fit(scaled, dropna=False).predict(horizon)
-    seconds = time.process_time() - start
-    if conformal:
-        result = model.fit(scaled, dropna=False, prediction_intervals=conformal).predict(
-            horizon, level=[80]
+    is_dated, has_zeros = past["ds"].dtype.kind == "M", (past["y"] == 0).mean() > 0.1
+    shortest = past.groupby("unique_id").size().min()
+
+    def forecast(frame: pd.DataFrame, steps: int, lag: int, windows: int = 0) -> pd.DataFrame:
+        trees = LGBMRegressor(objective="l1", n_estimators=200, min_child_samples=10, verbose=-1)
+        model = MLForecast(
+            {"forecast": trees},
+            freq=pd.infer_freq(np.unique(past["ds"])) if is_dated else 1,
+            lags=sorted({1, 2, 3, 4, season, 2 * season, 3 * season}),
+            lag_transforms={
+                1: [RollingMean(max(season, 4), 1)],
+                season: [SeasonalRollingMean(season, 4, 1)],
+            },
+            date_features=["dayofweek", "day", "month"] if is_dated else [],
+            target_transforms=[Differences([lag])] if lag else None,
         )
-    result = result.sort_values(KEYS).rename(
-        columns=lambda c: c.removeprefix("forecast-").replace("-", "_")
+        conformal = PredictionIntervals(n_windows=windows, h=steps) if windows >= 2 else None
+        model.fit(frame, dropna=False, prediction_intervals=conformal)
+        result: Any = model.predict(steps, level=[80] if conformal else None).sort_values(KEYS)
+        if has_zeros:
+            result["forecast"] = result["forecast"].mask(result["forecast"].abs() < 0.1, 0)
+        return result.rename(columns=lambda c: c.removeprefix("forecast-").replace("-", "_"))
+
+    start = time.process_time()
+    held = min(horizon, shortest // 2)
+    is_held = scaled.groupby("unique_id").cumcount(ascending=False) < held
+    lag = min(
+        (lag for lag in sorted({0, 1, season}) if lag < shortest - held),
+        key=lambda lag: smape(
+            scaled.loc[is_held, "y"], forecast(scaled[~is_held], held, lag)["forecast"]
+        ),
     )
-    if (past["y"] == 0).mean() > 0.1:
-        result["forecast"] = result["forecast"].mask(result["forecast"].abs() < 0.1, 0)
+    result = forecast(scaled, horizon, lag)
+    seconds = time.process_time() - start
+    # Conformal ranges take as many windows as the shortest series has room for, and need two.
+    if (windows := min(4, (shortest - lag - 1) // horizon)) >= 2:
+        result = forecast(scaled, horizon, lag, windows)
     result = result.drop(columns=KEYS).mul(result["unique_id"].map(size), axis=0)
     result.attrs["seconds"] = seconds  # of the point forecast alone
     return result
@@ -135,12 +143,13 @@ def main() -> None:
     panels.add_arguments(parser, default=panels.PACKAGED)
     parser.add_argument("--windows", type=int, default=3)
     parser.add_argument("--series", type=int, default=60, help="the most to take from a panel")
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     parser.add_argument("--jobs", type=int, default=-1)
     args = parser.parse_args()
     jobs = [
         delayed(run)(panel, dataset.thinned(args.series), method, args.windows)
         for panel, dataset in panels.from_arguments(args).items()
-        for method in METHODS
+        for method in args.methods
     ]
     pd.DataFrame(Parallel(args.jobs)(jobs)).to_csv(sys.stdout, index=False, float_format="%.5g")
 

@@ -35,7 +35,7 @@ def write_summary(results: pd.DataFrame, out: Path) -> None:
         axes.set(title=booster, ylim=(len(names) - 0.5, -0.5))
         axes.grid(axis="x", color="#eeeeee")
     figure.supxlabel(
-        "SMAPE against ratio + MAE, with 95% interval (left is better; log scale past 5%)"
+        "SMAPE against ratio + MAE, with its 95% interval\n(left is better; log scale past 5%)"
     )
     figure.legend(*row[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     figure.savefig(f"{out}.png", dpi=100)

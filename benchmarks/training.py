@@ -123,7 +123,9 @@ def race(
 ) -> dict[str, dict[str, float]]:
     """Return each method's figures. Rounds alternate, so that a busy moment slows all alike."""
     for method in methods:
-        Training(booster, rows, threads, method).one_round()  # loads the kernels
+        warm_up = Training(booster, rows, threads, method)
+        for _ in range(5):  # the first rounds each load other kernels
+            warm_up.one_round()
     trainings = {method: Training(booster, rows, threads, method) for method in methods}
     for _, training in itertools.product(range(rounds), trainings.values()):
         training.one_round()

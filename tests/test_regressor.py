@@ -276,16 +276,21 @@ def test_without_the_decision_totals_add_up_on_skewed_sales(booster, anchor, sig
 
 
 @each_booster
-def test_epsilon_is_trained_on_and_scored(booster):
+def test_epsilon_is_trained_on_as_a_shift_of_half_its_size(booster):
+    y = np.exp(X["a"] + np.random.default_rng(0).normal(size=len(X)))
+    floored = model(booster, trees=10, anchor=None, epsilon=20).fit(X, y).predict(X_TEST)
+    shifted = model(booster, trees=10, anchor=None).fit(X, y + 10).predict(X_TEST) - 10
+    plain = model(booster, trees=10, anchor=None).fit(X, y).predict(X_TEST)
+    assert smape(shifted, floored) < 0.5 < 5 < smape(plain, floored)
+
+
+@each_booster
+def test_epsilon_is_scored(booster):
     rng = np.random.default_rng(0)
     y, y_test = (rng.poisson(np.exp(frame["a"])) for frame in (X, X_TEST))
-    plain, floored = (model(booster, anchor=None, epsilon=e) for e in (0, 20))
-    scores = [
-        smape(y_test, m.fit(X, y, eval_set=[(X_TEST, y_test)]).predict(X_TEST), epsilon=20)
-        for m in (plain, floored)
-    ]
-    assert floored.evals_result_["sign"][0][-1] == pytest.approx(scores[1])
-    assert scores[1] < scores[0]
+    fitted = model(booster, anchor=None, epsilon=20).fit(X, y, eval_set=[(X_TEST, y_test)])
+    score = smape(y_test, fitted.predict(X_TEST), epsilon=20)
+    assert fitted.evals_result_["sign"][0][-1] == pytest.approx(score)
 
 
 def test_a_unit_is_not_forced_on_an_anchor_that_breaks_it():

@@ -67,8 +67,10 @@ def test_settings_at_their_neutral_value_are_no_conflict():
 )
 def test_the_classifiers_leaves_are_limited(own, expected):
     model = SMAPERegressor(regressor("lightgbm", n_estimators=2, num_thread=3, **own))
-    params = model.fit(X, Y * (X["c"] > 0)).boosters_["sign"].params
-    assert (params["lambda_l2"], params["max_delta_step"], params["num_threads"]) == (*expected, 3)
+    text = model.fit(X, Y * (X["c"] > 0)).boosters_["sign"].model_to_string()
+    assert f"[lambda_l2: {expected[0]}]" in text
+    assert f"[max_delta_step: {expected[1]}]" in text
+    assert "[num_threads: 3]" in text
 
 
 @each_booster
