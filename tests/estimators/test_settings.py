@@ -158,3 +158,9 @@ def test_a_refit_gives_as_many_trees_though_rounds_found_no_split():
     rounds, expected = dict(model.rounds_), model.predict(X)
     assert rounds["ratio"] < 50
     np.testing.assert_array_equal(model.fit(X, Y, rounds=rounds).predict(X), expected)
+
+
+def test_a_least_leaf_weight_meant_in_rows_still_lets_the_classifier_split():
+    y = Y * (X["c"] < 1.3)
+    model = SMAPERegressor(regressor("xgboost", n_estimators=20, min_child_weight=len(X) // 12))
+    assert np.mean((model.fit(X, y).predict(X) == 0) == (y == 0)) > 0.97

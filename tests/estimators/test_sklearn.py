@@ -39,3 +39,11 @@ def test_grid_search_reaches_the_default_booster():
     grid = {"estimator__n_estimators": [1, 30]}
     search = GridSearchCV(SMAPERegressor(anchor="last"), grid, scoring=SCORER, cv=2).fit(X, Y)
     assert search.best_estimator_.rounds_ == {"positive": 30}
+
+
+def test_score_takes_weights():
+    model = SMAPERegressor(regressor("lightgbm", n_estimators=5)).fit(X, Y)
+    is_kept = np.arange(len(Y)) < 100
+    weighted = model.score(X, Y, sample_weight=is_kept * 1.0)
+    np.testing.assert_allclose(weighted, model.score(X[is_kept], Y[is_kept]), atol=1e-3)
+    assert abs(weighted - model.score(X, Y)) > 5e-3

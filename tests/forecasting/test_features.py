@@ -136,3 +136,8 @@ def test_the_manual_describes_every_feature():
             .replace("week1", "CYCLE1")
             in described
         )
+
+
+def test_the_seasonal_index_is_that_of_the_target():
+    rows = Rows(np.zeros(4, int), np.full(4, 39), np.arange(1, 5))
+    assert FEATURES.table(HISTORY, rows)["seasonal_index"].argmax() == 1  # point 41 is a peak

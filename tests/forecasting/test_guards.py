@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import long_frame, quick_forecaster, read
 
-from smapeboost._forecasting.guards import without_bad_records
+from smapeboost._forecasting.guards import steps_at_rest, without_bad_records
 
 each_strategy = pytest.mark.parametrize("strategy", ["auto", "direct", "chain"])
 
@@ -75,3 +75,10 @@ def test_outages_a_year_apart_do_not_make_a_season_of_zeros_in_a_random_walk():
     model = quick_forecaster(trees=20, horizon=3, season=12).fit(long_frame(series))
     assert model.weights_["last_value"] > 0.5
     np.testing.assert_allclose(model.predict()["forecast"][:3], series[0, -1], rtol=0.05)
+
+
+def test_only_a_run_of_zeros_over_twice_the_longest_before_is_a_stop():
+    series = steady(3)
+    series[:, 20:23] = series[0, -7:] = series[1, -8:] = 0
+    _, history = read(long_frame(series))
+    assert steps_at_rest(history, history.last_origins(), 60).tolist() == [0, 7, 0]
