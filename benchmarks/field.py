@@ -72,7 +72,8 @@ def recursive_lightgbm(past: pd.DataFrame, horizon: int, season: int) -> pd.Data
         )
         conformal = PredictionIntervals(n_windows=windows, h=steps) if windows >= 2 else None
         model.fit(frame, dropna=False, prediction_intervals=conformal)
-        result: Any = model.predict(steps, level=[80] if conformal else None).sort_values(KEYS)
+        result: Any = model.predict(steps, level=[80] if conformal else None)
+        result = result.sort_values(KEYS)
         if has_zeros:
             result["forecast"] = result["forecast"].mask(result["forecast"].abs() < 0.1, 0)
         return result.rename(columns=lambda c: c.removeprefix("forecast-").replace("-", "_"))
