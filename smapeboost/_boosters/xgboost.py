@@ -177,7 +177,9 @@ class XGBoost(Library):
             while True:
                 booster.update(data, rounds, custom)
                 rounds += 1
-                yield booster, rounds, [booster.predict(matrix) for matrix in watched]
+                # For a worker with no rows, the shape of the output depends on the version.
+                outputs = [booster.predict(matrix) for matrix in watched]
+                yield booster, rounds, [each if each.size else np.empty(0) for each in outputs]
 
     def _training_params(self, estimator: Estimator, task: Task, layout: Layout) -> Plain:
         params = _main_names(base.copy_of(estimator).get_xgb_params())  # type: ignore[attr-defined]
