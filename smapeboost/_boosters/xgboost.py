@@ -259,6 +259,8 @@ def _native_objective(objective: Any) -> Callable[[Array, Any], Any] | None:
     takes_weight = "sample_weight" in inspect.signature(objective).parameters
 
     def native(predictions: Array, data: Any) -> Any:
+        if predictions.size == 0:  # XGBoost 3.4 gives a worker with no rows no columns either
+            predictions = predictions.ravel()
         weight = data.get_weight()
         if len(weight) == 0:
             return objective(data.get_label(), predictions)
