@@ -41,6 +41,11 @@ def _leaves(config: Plain) -> Iterator[tuple[str, Any]]:
         yield from _leaves(value) if isinstance(value, dict) else [(name, value)]
 
 
+def _flat_if_empty(output: Array) -> Array:
+    """XGBoost 3.4 gives a worker with no rows an output with no columns either."""
+    return output if output.size else output.ravel()
+
+
 def _drops_trees(settings: Plain) -> bool:
     return float(settings.get("rate_drop", 0)) > 0 or str(settings.get("one_drop")) in ("1", "True")
 
@@ -177,9 +182,7 @@ class XGBoost(Library):
             while True:
                 booster.update(data, rounds, custom)
                 rounds += 1
-                # For a worker with no rows, the shape of the output depends on the version.
-                outputs = [booster.predict(matrix) for matrix in watched]
-                yield booster, rounds, [each if each.size else np.empty(0) for each in outputs]
+                yield booster, rounds, [_flat_if_empty(booster.predict(m)) for m in watched]
 
     def _training_params(self, estimator: Estimator, task: Task, layout: Layout) -> Plain:
         params = _main_names(base.copy_of(estimator).get_xgb_params())  # type: ignore[attr-defined]
@@ -259,9 +262,7 @@ def _native_objective(objective: Any) -> Callable[[Array, Any], Any] | None:
     takes_weight = "sample_weight" in inspect.signature(objective).parameters
 
     def native(predictions: Array, data: Any) -> Any:
-        if predictions.size == 0:  # XGBoost 3.4 gives a worker with no rows no columns either
-            predictions = predictions.ravel()
-        weight = data.get_weight()
+        predictions, weight = _flat_if_empty(predictions), data.get_weight()
         if len(weight) == 0:
             return objective(data.get_label(), predictions)
         if not takes_weight:

@@ -13,9 +13,6 @@ from .._support.types import Plain
 class Record:
     """Takes the attributes of a private class that a format 1 pickle names."""
 
-    def __getattr__(self, name: str) -> Any:
-        raise AttributeError(name)
-
 
 for _module, _names in {
     "_anchor": ["Anchor"],

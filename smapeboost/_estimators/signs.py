@@ -8,13 +8,17 @@ from .._support.types import Array
 from .team import Team
 
 # A rarer sign cannot be told from noise, and one false alarm costs as much as one hit saves.
-MIN_SIGN_ROWS = 10
+_MIN_SIGN_ROWS = 10
 
 
 def learnable_signs(y: Array, weight: Array, team: Team) -> list[int]:
-    """Return the signs, in order, that are common enough to forecast."""
-    counts = team.sum(np.array([effective_rows(weight[np.sign(y) == s]) for s in (-1, 0, 1)]))
-    needed = min(MIN_SIGN_ROWS, 0.2 * counts.sum())
+    counts = np.array([effective_rows(weight[np.sign(y) == s]) for s in (-1, 0, 1)])
+    return common_signs(team.sum(counts))
+
+
+def common_signs(counts: Array) -> list[int]:
+    """Return the signs that are common enough to forecast, from the counts of -1, 0 and 1."""
+    needed = min(_MIN_SIGN_ROWS, 0.2 * counts.sum())
     return [sign for sign, count in zip((-1, 0, 1), counts, strict=True) if count >= needed]
 
 

@@ -44,9 +44,7 @@ class FeatureSet:
     def batches(self, rows: Rows, per_origin: int = 1) -> Iterator[Rows]:
         """Split rows so that the windows of a batch take a fixed amount of memory."""
         origins = _BATCH_VALUES // (self.width * (1 + len(self.future_cols)))
-        size = per_origin * max(min(origins, 50_000 // per_origin), 1)
-        for start in range(0, len(rows.step), size):
-            yield rows.take(slice(start, start + size))
+        return rows.batches(per_origin * max(min(origins, 50_000 // per_origin), 1))
 
     def table(self, history: History, rows: Rows, per_origin: int = 1) -> pd.DataFrame:
         """Return a row for each of `rows`. Those that share an origin should adjoin."""

@@ -17,10 +17,9 @@ def without_bad_records(history: History, season: int) -> History:
     return history.with_inputs(inputs)
 
 
-def jumps_last(history: History, season: int) -> bool:
-    """Say whether this panel's wild values have mostly been new levels, and no bad records."""
-    is_hidden = np.isnan(without_bad_records(history, season).inputs) & ~np.isnan(history.values)
-    index = np.flatnonzero(is_hidden)
+def jumps_last(history: History) -> bool:
+    """Say whether the values that `without_bad_records` hid have mostly been new levels."""
+    index = history.hidden_places()
     series = history.starts.searchsorted(index, side="right") - 1
     index = index[index + 1 < (history.starts + history.lengths)[series]]
     following = history.values[index + 1] / history.values[index]

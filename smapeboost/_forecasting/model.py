@@ -102,9 +102,7 @@ class Model:
         return (total / (total.sum() or 1)).sort_values(ascending=False).rename("importance")
 
     def _batches(self, origins: Rows, horizon: int) -> Iterator[Rows]:
-        size = max(_BATCH_VALUES // max(self.features.reach, 40 * horizon), 1)
-        for start in range(0, len(origins.step), size):
-            yield origins.take(slice(start, start + size))
+        return origins.batches(max(_BATCH_VALUES // max(self.features.reach, 40 * horizon), 1))
 
     def export_state(self) -> State:
         regressors: Plain = dict.fromkeys(self.regressors)

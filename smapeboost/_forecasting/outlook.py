@@ -162,7 +162,7 @@ class Outlook:
         if tails := self.tails:
             arrays |= {f"{name}.i8": getattr(tails, name) for name in _WHOLE}
             arrays |= {f"{name}.f8": getattr(tails, name) for name in ("values", "known", "static")}
-            arrays["hidden.i8"] = np.flatnonzero(np.isnan(tails.inputs) & ~np.isnan(tails.values))
+            arrays["hidden.i8"] = tails.hidden_places()
             arrays["anchors.f8"] = tails.anchors_at(tails.last_origins())
         data = {
             "library": self.library,

@@ -1,6 +1,7 @@
 """The two ways for one regressor to forecast many steps."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -17,18 +18,14 @@ class Origins:
 
     def __init__(self, history: History, rows: Rows, features: FeatureSet, horizon: int) -> None:
         self.history, self.rows, self.features, self.horizon = history, rows, features, horizon
-        self._table: pd.DataFrame | None = None
 
     def tails(self) -> History:
         return self.history.tails(self.rows, self.features.reach, self.horizon)
 
-    @property
+    @cached_property
     def table(self) -> pd.DataFrame:
-        if self._table is None:
-            tails = self.tails()
-            rows = tails.last_origins().ahead(self.horizon)
-            self._table = self.features.table(tails, rows, self.horizon)
-        return self._table
+        tails = self.tails()
+        return self.features.table(tails, tails.last_origins().ahead(self.horizon), self.horizon)
 
 
 class Strategy(ABC):

@@ -13,7 +13,7 @@ from sklearn.base import clone
 from .._boosters.libraries import library_of
 from .._estimators.base import AnchoredRegressor
 from .._estimators.lattice import find_unit
-from .._estimators.signs import MIN_SIGN_ROWS
+from .._estimators.signs import common_signs
 from .._estimators.team import Team
 from .._panel.history import History, Rows, choose
 from .._support.types import Array
@@ -54,10 +54,11 @@ class Trainer:
     _done: dict[Any, tuple[Any, float]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        season = self.features.season
-        self._hides_bad_records = self.is_guarded and not guards.jumps_last(self.history, season)
-        if self._hides_bad_records:
-            self.history = guards.without_bad_records(self.history, season)
+        self._hides_bad_records = False
+        if self.is_guarded:
+            cleaned = guards.without_bad_records(self.history, self.features.season)
+            if not guards.jumps_last(cleaned):
+                self.history, self._hides_bad_records = cleaned, True
         points = self.history.lengths.sum()
         if self.combines and points < _MIN_POINTS_FOR_TREES and not self.features.future_cols:
             self.strategies = ()
@@ -207,6 +208,5 @@ def _identity(regressor: AnchoredRegressor) -> str:
 def _without_stray_signs(history: History, rows: Rows) -> Rows:
     """A point is the target of many rows, which must not make a stray zero look learnable."""
     index, signs = history.index(rows), np.sign(history.targets(rows))
-    points = {sign: len(np.unique(index[signs == sign])) for sign in (-1, 0, 1)}
-    needed = min(MIN_SIGN_ROWS, 0.2 * sum(points.values()))
-    return rows.take(np.isin(signs, [sign for sign, count in points.items() if count >= needed]))
+    points = np.array([len(np.unique(index[signs == sign])) for sign in (-1, 0, 1)])
+    return rows.take(np.isin(signs, common_signs(points)))

@@ -1,5 +1,6 @@
 """Many series end to end in one array, and the rows that can be cut from them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -17,6 +18,10 @@ class Rows(NamedTuple):
 
     def take(self, keep: Array | slice) -> "Rows":
         return Rows(*(column[keep] for column in self))
+
+    def batches(self, size: int) -> Iterator["Rows"]:
+        for start in range(0, len(self.step), size):
+            yield self.take(slice(start, start + size))
 
     def ahead(self, horizon: int) -> "Rows":
         """Return the rows for steps 1 to `horizon` from each of these origins."""
@@ -65,6 +70,10 @@ class History:
 
     def with_inputs(self, inputs: Array) -> Self:
         return replace(self, inputs=inputs, anchors=_anchors(inputs, self.starts, self.spans))
+
+    def hidden_places(self) -> Array:
+        """Return where the values that `inputs` leaves out are stored."""
+        return np.flatnonzero(np.isnan(self.inputs) & ~np.isnan(self.values))
 
     def without_last(self, points: int | Array) -> Self:
         """Hide each series' last points. A series may be left empty."""
