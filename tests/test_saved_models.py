@@ -14,21 +14,27 @@ from smapeboost import PanelForecaster, RatioTargetRegressor, SMAPEObjective, SM
 
 # The boosters and scikit-learn warn of any pickle from an older release of theirs.
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-FOLDER = Path(__file__).parent / "saved" / "v1"
-STORED = json.loads(gzip.decompress((FOLDER / "expected.json.gz").read_bytes()))
-TABLE = pd.DataFrame(STORED["inputs"]["table"])
+FOLDER = Path(__file__).parent / "saved"
+STORED = {
+    version: json.loads(gzip.decompress((FOLDER / version / "expected.json.gz").read_bytes()))
+    for version in ("v1", "v2")
+}
 
 
-def each_file(prefix):
-    return pytest.mark.parametrize("file", sorted(path.name for path in FOLDER.glob(f"{prefix}-*")))
+def each_file(pattern):
+    files = sorted(path.relative_to(FOLDER).as_posix() for path in FOLDER.glob(pattern))
+    assert files
+    return pytest.mark.parametrize("file", files)
 
 
 def read(file, kind=None):
-    """Return the model, and what it forecast when it was written."""
-    expected = STORED["expected"][file.partition(".")[0]]
+    """Return the model, its input, and what it forecast when it was written."""
+    version, name = file.partition(".")[0].split("/")
+    inputs, expected = STORED[version]["inputs"], STORED[version]["expected"][name]
+    frame = pd.DataFrame(inputs.get(name, inputs["table"]))
     if file.endswith(".smapeboost"):
-        return kind.load(FOLDER / file), expected
-    return pickle.loads(gzip.decompress((FOLDER / file).read_bytes())), expected
+        return kind.load(FOLDER / file), frame, expected
+    return pickle.loads(gzip.decompress((FOLDER / file).read_bytes())), frame, expected
 
 
 def and_its_copies(model, tmp_path):
@@ -39,30 +45,53 @@ def and_its_copies(model, tmp_path):
         yield type(model).load(tmp_path / "again")
 
 
-@each_file("table")
+@each_file("v?/table-*")
 def test_regressors(file, tmp_path):
-    is_ours = "smape." in file or "undecided" in file
-    model, expected = read(file, SMAPERegressor if is_ours else RatioTargetRegressor)
+    is_ours = any(word in file for word in ("smape.", "undecided", "epsilon"))
+    model, table, expected = read(file, SMAPERegressor if is_ours else RatioTargetRegressor)
     for copy in and_its_copies(model, tmp_path):
-        np.testing.assert_allclose(copy.predict(TABLE), expected, rtol=1e-6)
+        np.testing.assert_allclose(copy.predict(table), expected, rtol=1e-6)
         assert copy.get_params().keys() >= type(copy)().get_params().keys()
 
 
-@each_file("stock")
+@each_file("v2/dask-*")
+def test_a_regressor_that_was_fitted_on_dask(file, tmp_path):
+    model, table, expected = read(file, SMAPERegressor)
+    for copy in and_its_copies(model, tmp_path):
+        np.testing.assert_allclose(copy.predict(table[["last", "a"]].values), expected, rtol=1e-6)
+
+
+@each_file("v?/stock-*")
 def test_stock_boosters_that_hold_our_objective_and_metrics(file):
-    (model, metric), expected = read(file)
-    np.testing.assert_allclose(model.predict(TABLE[["last", "a"]]), expected, rtol=1e-6)
+    (model, metric), table, expected = read(file)
+    np.testing.assert_allclose(model.predict(table[["last", "a"]]), expected, rtol=1e-6)
     assert model.objective == SMAPEObjective("log", 0.05)
     assert metric == type(metric)("log", 0.1)
     assert metric([1.0], [2.0]) == type(metric)("log", 0.1)([1.0], [2.0])
 
 
-@each_file("panel")
-def test_forecasters(file, tmp_path):
-    model, (fitted, newer) = read(file, PanelForecaster)
-    frame = pd.DataFrame(STORED["inputs"][file.partition(".")[0]]).astype({"ds": "M8[ns]"})
+@each_file("v1/panel-*")
+def test_forecasters_of_format_1(file, tmp_path):
+    model, frame, (fitted, newer) = read(file, PanelForecaster)
+    frame = frame.astype({"ds": "M8[ns]"})
     frame = pl.from_pandas(frame) if "polars" in file else frame
     for copy in and_its_copies(model, tmp_path):
         assert type(copy.predict()) is type(frame)
         np.testing.assert_allclose(copy.predict()["forecast"], fitted, rtol=1e-12)
         np.testing.assert_allclose(copy.predict(frame)["forecast"], newer, rtol=1e-6)
+
+
+@each_file("v2/panel-*")
+def test_forecasters_of_format_2(file, tmp_path):
+    model, frame, expected = read(file, PanelForecaster)
+    frame = frame.astype({"ds": "M8[ns]"})
+    newer = frame[frame["ds"] < frame["ds"].unique()[-3]]
+    newer = pl.from_pandas(newer) if "polars" in file else newer
+    options = {"level": 80, "future": frame.drop(columns="y") if "columns" in file else None}
+    for copy in and_its_copies(model, tmp_path):
+        assert copy.weights_ == expected["weights"]
+        results = copy.predict(**options), copy.predict(newer, **options)
+        for result, columns in zip(results, expected["forecasts"], strict=True):
+            assert type(result) is type(newer)
+            for name, values in columns.items():
+                np.testing.assert_allclose(result[name], values, rtol=1e-6)

@@ -3,9 +3,8 @@
 import math
 import sys
 from types import ModuleType
-from typing import Any
 
-from .._boosters.libraries import LIBRARIES, library_of
+from .._boosters.libraries import LIBRARIES
 from .._support.archive import FORMAT_VERSION
 from .._support.types import Plain
 
@@ -33,7 +32,6 @@ def upgrade_file(state: Plain) -> Plain:
 
 def upgrade_pickle(attributes: Plain) -> Plain:
     attributes = {"epsilon": 0.0} | attributes
-    attributes["estimator"] = _with_todays_attributes(attributes["estimator"])
     private = ("_is_fitted", "_backend", "_columns", "_anchor", "_sklearn_version")
     names = (*private, *_LEARNED, "boosters_", "rounds_", "evals_result_")
     old = {name: attributes.pop(name) for name in names if name in attributes}
@@ -70,10 +68,3 @@ def _upgrade_state(state: Plain) -> Plain:
         "anchor": state["anchor"],
         "learned": {"anchor_unit": 0.0, "epsilon": 0.0} | state["learned"],
     }
-
-
-def _with_todays_attributes(estimator: Any) -> Any:
-    """A booster's wrapper from an older release lacks the settings that were added since."""
-    if library_of(estimator):
-        vars(estimator).update(vars(type(estimator)()) | vars(estimator))
-    return estimator

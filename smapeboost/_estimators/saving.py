@@ -93,6 +93,7 @@ class Saved(BaseEstimator):
         try:
             archive.require_version(state["format"])
             self.__dict__.update(state["attributes"])
+            _add_newer_settings(state["attributes"].get("estimator"))
             if state["fitted"]:
                 data, files = state["fitted"]
                 self.import_state(data, files.__getitem__)
@@ -106,6 +107,12 @@ class Saved(BaseEstimator):
         """Drop the fitted model, so that a fit that fails leaves no half of an older one."""
         for name in self._fitted:
             self.__dict__.pop(name, None)
+
+
+def _add_newer_settings(estimator: Any) -> None:
+    """A booster's wrapper from an older release lacks the settings that were added since."""
+    if library_of(estimator):
+        vars(estimator).update(vars(type(estimator)()) | vars(estimator))
 
 
 def to_json(value: Any) -> Any:
