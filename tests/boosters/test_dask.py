@@ -34,10 +34,28 @@ WEIGHT = np.linspace(0.2, 5, len(Y_TEST))
 
 
 @pytest.fixture(scope="module")
-def client():
+def spare_clusters():
+    """Starting workers takes seconds, so a cluster is kept if it is as good as new."""
+    clusters = []
+    yield clusters
+    for cluster in clusters:
+        cluster.close()
+
+
+@pytest.fixture
+def client(spare_clusters, request):
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, processes=True, **options) as cluster, Client(cluster) as client:
+    cluster = spare_clusters.pop() if spare_clusters else LocalCluster(n_workers=2, **options)
+    failures = request.session.testsfailed
+    with Client(cluster, timeout=120) as client:
+        client.wait_for_workers(2, timeout=120)
         yield client
+        is_idle = len(client.nthreads()) == 2 and not any(client.processing().values())
+    is_spoiled = request.node.get_closest_marker("spoils_cluster")
+    if is_idle and not is_spoiled and request.session.testsfailed == failures:
+        spare_clusters.append(cluster)
+    else:
+        cluster.close()
 
 
 def shard(client, cut, *arrays):
@@ -149,13 +167,13 @@ def test_lightgbms_metric_does_not_pass_as_the_global_one(client):
     assert list(model.evals_result_["valid_0"]) == ["smape_of_one_worker"]
 
 
+@pytest.mark.spoils_cluster  # LightGBM leaves its sockets open after an error
 @pytest.mark.parametrize("objective", [SMAPEObjective(), "l1"])
 def test_lightgbm_refuses_early_stopping_instead_of_hanging(client, objective):
     model = distributed("lightgbm", objective=objective, early_stopping_rounds=2)
     valid = tuple(shard(client, 4_200, X_TEST, Y_TEST))
     with pytest.raises(ValueError, match="Early stopping can hang"):
         model.fit(*shard(client, 17_000, X, Y), eval_set=[valid], eval_metric=LightGBMMetric())
-    client.restart()  # LightGBM leaves its sockets open after an error
 
 
 def test_a_plain_fit_inside_a_dask_task_is_not_taken_for_a_distributed_one(client):
@@ -164,6 +182,7 @@ def test_a_plain_fit_inside_a_dask_task_is_not_taken_for_a_distributed_one(clien
     np.testing.assert_array_equal(remote.predict(X), model.fit(X_TEST, Y_TEST).predict(X))
 
 
+@pytest.mark.spoils_cluster
 def test_xgboost_weighs_the_zeros_of_all_shards_and_refuses_together(client):
     model = distributed("xgboost", objective=SMAPEObjective(), n_estimators=3)
     model.fit(*shard(client, 17_000, X, Y * (np.arange(len(Y)) < 17_100)))
