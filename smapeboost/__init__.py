@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from .eval_metrics import LightGBMMetric, XGBoostMetric
 from .metrics import (
+    bias,
     mae,
     mape,
     mase,
@@ -39,6 +40,7 @@ __all__ = [
     "SMAPEObjective",
     "SMAPERegressor",
     "XGBoostMetric",
+    "bias",
     "compare",
     "mae",
     "mape",

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from ._boosters.fit import running_fit, unpack
+from ._loss.scoring import Pairs
 from ._loss.targets import TargetName, target_named
-from ._support.checks import as_pairs, non_negative
+from ._support.checks import non_negative
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,8 @@ class _EvalMetric:
         share = len(y_true) if weight is None else float(np.abs(weight).sum(dtype=np.float64))
         score = 0.0
         if share != 0:
-            columns = as_pairs(y_true, y_pred, weight)
-            score = target_named(self.target).score(*columns, self.smoothing, float(self.epsilon))
+            pairs = Pairs.of(y_true, y_pred, weight, None)
+            score = target_named(self.target).score(pairs, self.smoothing, float(self.epsilon))
         if fit.memory.is_isolated:
             return f"{self.__name__}_of_one_worker", score if share else math.nan
         # XGBoost averages its workers' scores, so each of them has to report the global one.

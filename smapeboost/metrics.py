@@ -1,18 +1,19 @@
-"""Forecast scores on arrays. Lower is better, and percentages run to 100 or 200, not to 1."""
+"""Forecast scores on arrays. Percentages run to 100 or 200, not to 1."""
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._loss.kernels import exact_derivatives, row_scores
-from ._loss.scaled import naive_errors
+from ._loss import kernels
+from ._loss.scaled import MAE, naive_errors
+from ._loss.scoring import Pairs, Score, plain_mean
 from ._loss.targets import LEVEL, delta_of
-from ._support.averaging import Rows, as_labels, plain_mean
 from ._support.checks import (
-    as_finite_column,
+    as_column,
     as_numbers,
     as_pairs,
     is_real,
@@ -20,6 +21,7 @@ from ._support.checks import (
     positive_integer,
     require_finite,
 )
+from ._support.groups import as_groups
 from ._support.types import Array
 
 
@@ -76,11 +78,8 @@ def smoothed_smape(
     >>> round(smoothed_smape([100], [150], smoothing=0.1), 2)
     32.83
     """
-    delta, epsilon = delta_of(smoothing), non_negative(epsilon, "epsilon")
-    if groups is None:
-        return LEVEL.score(*as_pairs(y_true, y_pred, sample_weight), smoothing, epsilon)
-    rows = Rows(y_true, y_pred, sample_weight, groups)
-    return 200 * min(rows.mean(row_scores(rows.y_true, rows.y_pred, delta, epsilon)), 1.0)
+    epsilon = non_negative(epsilon, "epsilon")
+    return LEVEL.score(Pairs.of(y_true, y_pred, sample_weight, groups), smoothing, epsilon)
 
 
 def smape_derivatives(
@@ -99,7 +98,7 @@ def smape_derivatives(
     delta, epsilon = delta_of(smoothing), non_negative(epsilon, "epsilon")
     actual, forecast, _ = as_pairs(y_true, y_pred)
     gradient, hessian = np.empty(len(actual)), np.empty(len(actual))
-    if not exact_derivatives(actual, forecast, delta, epsilon, gradient, hessian):
+    if not kernels.exact_derivatives(actual, forecast, delta, epsilon, gradient, hessian):
         require_finite(y_true=actual, y_pred=forecast)
     shape = np.shape(y_pred) if len(actual) > len(np.atleast_1d(y_pred)) else -1
     return gradient.reshape(shape), hessian.reshape(shape)
@@ -121,10 +120,8 @@ def modified_smape(
     >>> round(modified_smape([0], [0.3]), 6)
     100.0
     """
-    rows = Rows(y_true, y_pred, sample_weight, groups)
-    errors, unit = rows.errors()
-    size = np.abs(rows.y_true) / unit + np.abs(rows.y_pred) / unit + 0.1 / unit
-    return 200 * rows.mean(np.abs(errors) / np.maximum(size, 0.6 / unit))
+    pairs = Pairs.of(y_true, y_pred, sample_weight, groups)
+    return 200 * pairs.mean(Score(kernels.floored_smape, (0.6, 0.1)))
 
 
 def mae(
@@ -141,9 +138,7 @@ def mae(
     >>> mae([1, 2], [2, 5])
     2.0
     """
-    rows = Rows(y_true, y_pred, sample_weight, groups)
-    errors, unit = rows.errors()
-    return unit * rows.mean(np.abs(errors))
+    return Pairs.of(y_true, y_pred, sample_weight, groups).mean(MAE)
 
 
 def rmse(
@@ -160,9 +155,7 @@ def rmse(
     >>> rmse([0, 0], [1, 7])
     5.0
     """
-    rows = Rows(y_true, y_pred, sample_weight, groups)
-    errors, unit = rows.errors()
-    return unit * plain_mean(rows.means(np.abs(errors), power=2))
+    return Pairs.of(y_true, y_pred, sample_weight, groups).mean(MAE._replace(power=2))
 
 
 def mape(
@@ -181,11 +174,11 @@ def mape(
     >>> mape(100, 150), mape(50, 100)
     (50.0, 100.0)
     """
-    rows = Rows(y_true, y_pred, sample_weight, groups)
-    if not rows.y_true.all():
+    pairs = Pairs.of(y_true, y_pred, sample_weight, groups)
+    score = pairs.mean(Score(kernels.relative_error))
+    if not math.isfinite(score) and not pairs.y_true.all():
         raise ValueError("mape is undefined where y_true is zero; use wape or smape")
-    errors, unit = rows.errors()
-    return 100 * unit * rows.mean(np.abs(errors / rows.y_true))
+    return 100 * score
 
 
 def wape(
@@ -204,14 +197,32 @@ def wape(
     >>> wape([0, 10], [1, 6])
     50.0
     """
-    rows = Rows(y_true, y_pred, sample_weight, groups)
-    errors, unit = rows.errors()
-    size = rows.means(np.abs(rows.y_true))
-    if not size.all():
-        raise ValueError(
-            f"wape is undefined where y_true is all zero{_in_series(rows, size)}; use mae or smape"
-        )
-    return 100 * unit * plain_mean(rows.means(np.abs(errors)) / size)
+    pairs = Pairs.of(y_true, y_pred, sample_weight, groups)
+    series, scores = pairs.scores(Score(kernels.absolute_error_and_size))
+    _require_defined(pairs, series, scores, "wape is undefined where y_true is all zero")
+    return 100 * plain_mean(scores)
+
+
+def bias(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+) -> float:
+    """Total forecast over total actual, less 1, in percent. It is best at 0.
+
+    The parameters are those of `smape`.
+
+    Examples
+    --------
+    >>> bias([0, 10], [1, 6])
+    -30.0
+    """
+    pairs = Pairs.of(y_true, y_pred, sample_weight, groups)
+    series, scores = pairs.scores(Score(kernels.error_and_actual))
+    _require_defined(pairs, series, scores, "bias is undefined where y_true adds up to zero")
+    return 100 * plain_mean(scores)
 
 
 def mase(
@@ -247,21 +258,22 @@ def mase(
     if np.ndim(y_true) == 2 and np.shape(y_true)[1] > 1:
         options = {"sample_weight": sample_weight, "groups": groups, "train_groups": train_groups}
         return _mase_of_tables(y_true, y_pred, y_train, season=season, **options)
-    rows = Rows(y_true, y_pred, sample_weight, groups)
+    pairs = Pairs.of(y_true, y_pred, sample_weight, groups)
     if (train_groups is not None) != (groups is not None and y_train is not None):
         raise ValueError("train_groups must be given exactly when groups and y_train both are")
+    series, errors = pairs.scores(MAE)
     name = "y_true" if y_train is None else "y_train"
-    history, history_groups = (y_true, groups) if y_train is None else (y_train, train_groups)
-    scale, naive_unit = _naive_scale(
-        rows, as_finite_column(history, name), history_groups, season, name
-    )
-    if not scale.all():
+    history = pairs.y_true if y_train is None else as_column(y_train, name)
+    require_finite(**{name: history})
+    scales = _naive_scales(pairs, history, train_groups, season)
+    if np.isnan(scales).all():
         raise ValueError(
-            f"mase is undefined where {name} never changes over season={season} rows"
-            f"{_in_series(rows, scale)}; use mae or smape"
+            f"mase needs more than season={season} rows of {name} in a series; use mae or smape"
         )
-    errors, unit = rows.errors()
-    return unit / naive_unit * plain_mean(rows.means(np.abs(errors)) / scale)
+    scales = np.where(scales > 0, scales, np.nan)[series]
+    cause = f"mase is undefined where {name} never changes over season={season} rows"
+    _require_defined(pairs, series, scales, cause)
+    return plain_mean(errors / scales)
 
 
 def pinball(
@@ -283,9 +295,8 @@ def pinball(
     """
     if not (is_real(quantile) and 0 <= quantile <= 1):
         raise ValueError(f"quantile must be a number from 0 to 1, but is {quantile!r}")
-    rows = Rows(y_true, y_pred, sample_weight, groups)
-    errors, unit = rows.errors()
-    return unit * rows.mean(np.maximum(quantile * errors, (float(quantile) - 1) * errors))
+    pairs = Pairs.of(y_true, y_pred, sample_weight, groups)
+    return pairs.mean(Score(kernels.pinball_loss, (float(quantile), None), has_units=True))
 
 
 def _mase_of_tables(
@@ -304,26 +315,24 @@ def _mase_of_tables(
     return plain_mean(np.array([mase(y, p, y_train=past, **options) for y, p, past in columns]))
 
 
-def _naive_scale(
-    rows: Rows, history: Array, groups: ArrayLike | None, season: int, name: str
-) -> tuple[Array, float]:
-    """Return the scale of each series of `rows`, 0 for one with no history, and its unit."""
-    labels, series = np.zeros(1), np.zeros(len(history), dtype=np.intp)
+def _naive_scales(pairs: Pairs, history: Array, groups: ArrayLike | None, season: int) -> Array:
+    """Return the scale of each series of `pairs`. With no `groups`, the history has their rows."""
+    series = pairs.series
     if groups is not None:
-        labels, series = as_labels(groups, "train_groups", len(history))
-    order = np.argsort(series, kind="stable")
-    naive = naive_errors(history[order], series[order], season)
-    if naive is None:
-        raise ValueError(
-            f"mase needs more than season={season} rows of {name} in a series; use mae or smape"
-        )
-    if rows.labels is None:
-        return naive.means, naive.unit
-    scale_of = dict(zip(labels[naive.series].tolist(), naive.means, strict=True))
-    return np.array([scale_of.get(label, 0.0) for label in rows.labels.tolist()]), naive.unit
+        import pandas as pd
+
+        index, labels = as_groups(groups, "train_groups", len(history))
+        series = pd.Index(pairs.labels, tupleize_cols=False).get_indexer(labels)[index]
+    if series is not None and np.count_nonzero(np.diff(series)) >= len(pairs.labels):
+        order = np.argsort(series, kind="stable")
+        history, series = history[order], series[order]
+    return naive_errors(history, series, len(pairs.labels), season)
 
 
-def _in_series(rows: Rows, denominators: Array) -> str:
-    if rows.labels is None:
-        return ""
-    return f", as in series {rows.labels.tolist()[np.argmin(denominators)]!r}"
+def _require_defined(pairs: Pairs, series: Array, values: Array, cause: str) -> None:
+    if np.isnan(values).any():
+        if pairs.series is not None:
+            cause += (
+                f", as in series {pairs.labels.tolist()[series[np.argmax(np.isnan(values))]]!r}"
+            )
+        raise ValueError(f"{cause}; use mae or smape")

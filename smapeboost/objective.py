@@ -85,16 +85,14 @@ class SMAPEObjective:
         if outputs == 0:
             raise ValueError("y_true is empty")
         shape = y_pred.shape if y_pred.size else (0, outputs)
-        gradient, curvature = np.empty(shape, np.float32), np.empty(shape, np.float32)
+        gradient, curvature = np.empty((2, outputs, shape[0]), np.float32)
         for output in range(outputs):
-            y, p, g, h = (
-                array.reshape(-1, outputs)[:, output]
-                for array in (y_true, y_pred, gradient, curvature)
-            )
+            y, p = (array.reshape(-1, outputs)[:, output] for array in (y_true, y_pred))
+            g, h = gradient[output], curvature[output]
             self._fill(fit, output, _as_floats(y), _as_floats(p), weight, g, h)
         fit.memory.round += 1
         fit.memory.target = self.target
-        return gradient, curvature
+        return gradient.T.reshape(shape), curvature.T.reshape(shape)
 
     def _target(self) -> Target:
         return target_named(self.target)

@@ -13,9 +13,9 @@ from ._backtest.naive import NAIVE
 from ._backtest.plots import plot_comparison
 from ._backtest.running import Backtest
 from ._backtest.verdicts import Verdict, judge
-from ._loss.targets import row_smape
+from ._loss.scoring import row_smape
 from ._support.types import Array, Frame, Plain
-from .metrics import mae, wape
+from .metrics import bias, mae, wape
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,8 +36,8 @@ class Comparison:
     Attributes
     ----------
     table : frame
-        A row a method, best first: smape, wape, mase, mae, bias (total error over total |y|,
-        in percent) and fit_seconds (a window). Then difference, its SMAPE less the baseline's,
+        A row a method, best first: smape, wape, mase, mae, bias and fit_seconds (a window).
+        Then difference, its SMAPE less the baseline's,
         with low and high, a 95% interval, and the verdict: "better", "worse", "tie", or "too
         few windows". The same four follow with the prefix "naive_", against `best_naive`. A
         figure that is undefined on the data is missing.
@@ -164,11 +164,10 @@ def _figures(backtest: Backtest, name: str, scores: Array) -> dict[str, float]:
         "mae": mae(actual, forecast),
         "fit_seconds": backtest.seconds[name],
     }
-    if size := np.abs(actual).sum():
-        figures |= {
-            "wape": wape(actual, forecast),
-            "bias": float(100 * (forecast - actual).sum() / size),
-        }
+    if actual.any():
+        figures["wape"] = wape(actual, forecast)
+    if actual.sum():
+        figures["bias"] = bias(actual, forecast)
     if has_scale.any():
         figures["mase"] = mae(
             *(values[has_scale] / backtest.scale[has_scale] for values in (actual, forecast))

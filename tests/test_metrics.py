@@ -10,6 +10,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.metrics import make_scorer
 
 from smapeboost import (
+    bias,
     mae,
     mape,
     mase,
@@ -31,6 +32,7 @@ METRICS = {
     "rmse": rmse,
     "mape": mape,
     "wape": wape,
+    "bias": bias,
     "mase": mase,
     "pinball": partial(pinball, quantile=0.9),
 }
@@ -50,6 +52,10 @@ each_metric = pytest.mark.parametrize("metric", METRICS.values(), ids=METRICS)
         (lambda: mape(100, 150), 50),
         (lambda: mape(50, 100), 100),
         (lambda: wape(Y, P), 100 * 94 / 165),
+        (lambda: bias(Y, P), 100 * (195 / 165 - 1)),
+        (lambda: bias([-4, 2], [-1, 0]), -50),
+        (lambda: mape([0, 2], [1, 3], sample_weight=[0, 1]), 50),
+        (lambda: 1e200 * rmse([1e200, 1e-200], [1e200, 3e-200]), 2**0.5),
         (lambda: mase([1, 3, 7], [2, 4, 8]), 1 / 3),
         (lambda: mase([5], [9], y_train=[1, 10, 3, 12], season=2), 2),
         (lambda: pinball([10, 10], [8, 14], quantile=0.9), (1.8 + 0.4) / 2),
@@ -150,6 +156,8 @@ def test_tables_are_scored_cell_by_cell_with_row_weights():
         ({"sample_weight": [1, 1]}, "sample_weight has length 2"),
         ({"groups": ["a", None, "b"]}, "groups has missing labels"),
         ({"groups": [1, np.nan, 2]}, "groups has missing labels"),
+        ({"groups": pl.Series(["a", None, "b"])}, "groups has missing labels"),
+        ({"groups": pd.Series(["1", 1, "b"])}, "mixed types"),
         ({"groups": [1, 2]}, "groups has length 2"),
     ],
 )
@@ -163,6 +171,8 @@ def test_bad_input_is_named(metric, change, message):
     [
         (lambda: mape([0, 1], [1, 1]), "use wape or smape"),
         (lambda: wape([0, 0], [1, 1]), "use mae or smape"),
+        (lambda: bias([1, -1], [1, 1]), "adds up to zero"),
+        (lambda: wape([0, 1], [1, 1], groups=["a", "b"]), "as in series 'a'"),
         (lambda: mase([1], [2], y_train=[3, 3]), "y_train never changes.*use mae"),
         (lambda: mase([1, 2], [2, 2], season=2), "more than season=2 rows"),
         (lambda: mase(Y, P, season=1.5), "season must be an integer"),
@@ -185,11 +195,12 @@ def test_usable_as_a_scorer(metric):
     assert scorer(DummyRegressor().fit(X, Y), X, Y) == -metric(Y, [np.mean(Y)] * 7)
 
 
-def test_smape_allocates_nothing_of_size_n():
-    y = np.arange(500_000, dtype=np.float32)
-    smape(y, y, sample_weight=y)
+@pytest.mark.parametrize("name", [name for name in METRICS if name != "mase"])
+def test_scores_allocate_nothing_of_size_n(name):
+    y = np.arange(1, 500_000, dtype=np.float32)
+    METRICS[name](y, y, sample_weight=y)
     tracemalloc.start()
-    smape(y, y, sample_weight=y)
+    METRICS[name](y, y, sample_weight=y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 10_000

@@ -111,7 +111,5 @@ def run_backtest(
 def _scales(past: History, season: int) -> Array:
     series = np.repeat(np.arange(len(past.starts)), past.spans)
     is_past = np.arange(len(series)) - past.starts[series] < past.lengths[series]
-    scales = np.full(len(past.starts), np.nan)
-    if errors := naive_errors(past.values[is_past], series[is_past], season):
-        scales[errors.series] = errors.unit * errors.means
-    return scales
+    series[~is_past | np.isnan(past.values)] = -1
+    return naive_errors(past.values, series, len(past.starts), season)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._boosters.base import Layout, Library, Task
-from .._loss.targets import row_smape
+from .._loss.scoring import row_smape
 from .._support.checks import positive_integer
 from .._support.types import Array, Booster, Estimator
 from .data import Data

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._loss.targets import row_smape
+from .._loss.scoring import row_smape
 from .._support.averaging import effective_rows
 from .._support.types import Array
 from .team import Team

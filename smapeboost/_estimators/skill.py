@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._loss.scoring import Pairs
 from .._loss.targets import LEVEL
 from .._support.checks import as_finite_column, as_weights
 from .._support.types import Array
@@ -25,7 +26,7 @@ def _best_constant_score(y: Array, weight: Array | None, epsilon: float) -> floa
     """Between two actuals SMAPE is concave in log |forecast|, so the best constant is one."""
 
     def score(value: float) -> float:
-        return LEVEL.score(y, np.full(len(y), value), weight, epsilon=epsilon)
+        return LEVEL.score(Pairs(y, np.full(len(y), value), weight), epsilon=epsilon)
 
     values, counts = np.unique(y, return_counts=True)
     best = min(score(0.0), score(values[counts.argmax()]))

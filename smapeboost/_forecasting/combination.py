@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._loss.targets import LEVEL, row_smape
-from .._support.jit import formula
+from .._loss.scoring import row_smape
+from .._support.jit import kernel
 from .._support.types import Array
 from .statistical import LAST, SMOOTH
 from .validation import HeldOut
@@ -28,7 +28,7 @@ class Evidence(NamedTuple):
     points: int  # distinct actuals
 
 
-@formula
+@kernel
 def combine(forecasts: Array, weights: Array) -> Array:
     """Vote on the sign, then average those that have it: a mean of 0 and 10 is never right."""
     combined = np.zeros(len(forecasts))
@@ -94,7 +94,7 @@ def fit_weights(evidence: Evidence, prior: Array, epsilon: float) -> Array:
     )
 
     def cost(weights: Array) -> float:
-        score = LEVEL.score(actual, combine(forecasts, weights), epsilon=epsilon)
+        score = row_smape(actual, combine(forecasts, weights), epsilon).mean()
         # As a factor, the charge cannot hold back a member that is nearly exact.
         return score * (1 + _CAUTION * float(doubt @ (weights - prior) ** 2) / (base.mean() or 1))
 

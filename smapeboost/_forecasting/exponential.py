@@ -7,7 +7,7 @@ import itertools
 
 import numpy as np
 
-from .._support.jit import formula, loop
+from .._support.jit import formula, summing_kernel
 from .._support.types import Array
 
 _ALPHAS = (0.02, 0.07, 0.15, 0.3, 0.5, 0.75, 1.0)
@@ -93,7 +93,7 @@ def _seasonal_pattern(z: Array, season: int) -> tuple[Array, float]:
     return trust * pattern, trust
 
 
-@loop
+@summing_kernel
 def _smooth(windows: Array, season: int, horizon: int, grid: Array) -> tuple[Array, Array]:
     """Return the forecasts of additive smoothing, and each window's least mean absolute error."""
     alpha, gamma, share, beta, damping = grid[0], grid[1], grid[2], grid[3], grid[4]

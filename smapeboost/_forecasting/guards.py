@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._panel.history import History, Rows
-from .._support.jit import formula
+from .._support.jit import formula, kernel
 from .._support.types import Array
 from .smoothers import tail_mean
 
@@ -26,7 +26,7 @@ def jumps_last(history: History) -> bool:
     return bool(np.sum((following > 0.5) & (following < 2)) > max(len(index) / 2, 1))
 
 
-@formula
+@kernel
 def _hide_spikes(values: Array, starts: Array, spans: Array, season: int) -> Array:
     inputs, lookback = values.copy(), max(2 * season, 24)
     for start, span in zip(starts, spans):  # noqa: B905
@@ -77,7 +77,7 @@ def without_lone_outages(history: History, rows: Rows, reach: int) -> Rows:
     return rows.take(~is_resting) if len(np.unique(rows.series[is_resting])) < _MIN_SERIES else rows
 
 
-@formula
+@kernel
 def _steps_at_rest(values: Array, firsts: Array, ends: Array) -> Array:
     steps = np.zeros(len(ends), np.int64)
     for row in range(len(ends)):

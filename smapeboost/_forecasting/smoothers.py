@@ -1,139 +1,155 @@
-"""Compiled summaries of windows: one window a row, oldest first, NaN for a missing value."""
+"""Compiled summaries of windows: one window a row, oldest first, NaN for a missing value.
+
+The kernels are plain loops over arrays that NumPy allocates. Numba compiles those several times
+as fast as array expressions, and a new user's first forecast waits for the compiler.
+"""
+
+import math
 
 import numpy as np
 
-from .._support.jit import formula
+from .._support.jit import Output, kernel
 from .._support.types import Array
 
 _CYCLE_DECAY = 0.9
 
 
-@formula
 def tail_mean(windows: Array, width: int) -> Array:
     means = np.empty(len(windows))
-    for row in range(len(windows)):
-        total = count = 0.0
-        for value in windows[row, -width:]:
-            if not np.isnan(value):
-                total, count = total + value, count + 1
-        means[row] = total / count
+    _tail_mean(np.asarray(windows, np.float64), max(windows.shape[1] - int(width), 0), means)
     return means
 
 
-@formula
+@kernel
+def _tail_mean(windows: Array, first: int, means: Output) -> None:
+    for row in range(len(windows)):
+        total = count = 0.0
+        for t in range(first, windows.shape[1]):
+            value = windows[row, t]
+            total += value if value == value else 0.0
+            count += 1.0 if value == value else 0.0
+        means[row] = total / count
+
+
+def known_median(windows: Array) -> Array:
+    ordered, rows = np.sort(windows, axis=1), np.arange(len(windows))  # NaN sorts last
+    count = np.count_nonzero(ordered == ordered, axis=1)
+    return (ordered[rows, count // 2] + ordered[rows, (count - 1) // 2]) / 2
+
+
 def seasonal_indices(windows: Array, season: int) -> tuple[Array, Array]:
     """Return multiplicative indices, by column modulo `season`, and how far they are trusted.
 
     This is classical decomposition, with the indices shrunk towards 1 by the share of their
-    spread that noise would explain.
+    spread that noise would explain. The width is a whole number of seasons.
     """
     count, width = windows.shape
-    indices, trust = np.ones((count, season)), np.zeros(count)
-    trend, half = np.empty(width), season // 2
-    for row in range(count if season > 1 else 0):
-        x = windows[row]
-        sums = np.cumsum(np.where(np.isnan(x), 0, x))
-        seen = np.cumsum(~np.isnan(x))
-        values, levels, points = np.zeros(season), np.zeros(season), 0
-        trend[:] = np.nan
-        for t in range(half + 1, width - half):
-            # The mean of two windows, which differ where the season is even.
-            lo, hi = t - half - 1, t + half
-            even = 1 - season % 2
-            total = sums[hi] - sums[lo + even] + sums[hi - even] - sums[lo]
-            known = seen[hi] - seen[lo + even] + seen[hi - even] - seen[lo]
-            if known > 1.5 * season and seen[lo + 1] > 0 and total * x[t] >= 0 and total != 0:
-                trend[t] = total / known
-                weight = _CYCLE_DECAY ** ((width - t) // season)
-                values[t % season] += weight * x[t] / trend[t]
-                levels[t % season] += weight
-                points += 1
-        if points < season + 2 or not levels.all():
-            continue
-        index = values / levels
-        index /= index.mean()
-        noise = 0.0
+    if season == 1:
+        return np.ones((count, 1)), np.zeros(count)
+    weights = _CYCLE_DECAY ** ((width - np.arange(width)) // season)
+    sums = np.zeros((5, count, season))
+    _sum_ratios_to_trend(windows, weights, np.zeros((2, width + 1)), sums)
+    weighted, weight, counts, totals, squares = sums
+    with np.errstate(all="ignore"):
+        index, points = weighted / weight, counts.sum(axis=1)
+        index /= index.mean(axis=1, keepdims=True)
+        noise = (squares - 2 * index * totals + counts * index**2).sum(axis=1) / (points - season)
+        spread = ((index - 1) ** 2).sum(axis=1) / (season - 1)
+        trust = np.clip(1 - noise * season / points / spread, 0, 1)
+    is_known = (points >= season + 2) & (spread > 1e-20)
+    trust = np.where(is_known, trust, 0)
+    return np.where(is_known[:, None], 1 + trust[:, None] * (index - 1), 1), trust
+
+
+@kernel
+def _sum_ratios_to_trend(windows: Array, weights: Array, running: Output, sums: Output) -> None:
+    width, season = windows.shape[1], sums.shape[2]
+    half, even = season // 2, 1 - season % 2
+    for row in range(len(windows)):
         for t in range(width):
-            if not np.isnan(trend[t]):
-                noise += (x[t] / trend[t] - index[t % season]) ** 2 / (points - season)
-        spread = np.sum((index - 1) ** 2) / (season - 1)
-        if spread > 1e-20:
-            trust[row] = max(1 - noise * season / points / spread, 0)
-            indices[row] = 1 + trust[row] * (index - 1)
-    return indices, trust
+            x = windows[row, t]
+            running[0, t + 1] = running[0, t] + (x if x == x else 0.0)
+            running[1, t + 1] = running[1, t] + (1.0 if x == x else 0.0)
+        phase = (half + 1) % season
+        for t in range(half + 1, width - half):
+            # The trend is the mean of two windows, which differ where the season is even.
+            lo, hi, x = t - half, t + half + 1, windows[row, t]
+            total = running[0, hi] - running[0, lo + even] + running[0, hi - even] - running[0, lo]
+            known = running[1, hi] - running[1, lo + even] + running[1, hi - even] - running[1, lo]
+            if known > 1.5 * season and running[1, lo + 1] > 0 and total * x >= 0 and total != 0:
+                ratio = x * known / total
+                sums[0, row, phase] += weights[t] * ratio
+                sums[1, row, phase] += weights[t]
+                sums[2, row, phase] += 1.0
+                sums[3, row, phase] += ratio
+                sums[4, row, phase] += ratio * ratio
+            phase = phase + 1 if phase + 1 < season else 0
 
 
-@formula
 def holt(windows: Array, alphas: Array, beta: float, damping: float) -> Array:
     """Run damped-trend exponential smoothing; `beta` 0 is simple smoothing.
 
     Returns the level, trend, alpha and mean absolute error, averaged over `alphas` by how
     well each fitted.
     """
-    results = np.full((4, len(windows)), np.nan)
-    level, trend, loss = np.empty((3, len(alphas)))
-    for row in range(len(windows)):
-        seen = 0
-        for value in windows[row]:
-            if np.isnan(value):
-                continue
-            if seen == 0:
-                level[:], trend[:], loss[:] = value, 0, 1e-12
-            seen += 1
-            # Until there are enough points, plain averages start the level and the trend.
-            least_alpha, gain = 1 / seen, max(beta, 1 / seen) if beta else 0.0
-            for k in range(len(alphas)):
-                error = value - level[k] - damping * trend[k]
-                change = max(alphas[k], least_alpha) * error
-                level[k] += damping * trend[k] + change
-                trend[k] = damping * trend[k] + gain * change
-                loss[k] += abs(error)
-        if seen:
-            weight = (loss.min() / loss) ** min(seen, 30)
-            weight /= weight.sum()
-            results[0, row], results[1, row] = np.sum(weight * level), np.sum(weight * trend)
-            results[2, row], results[3, row] = np.sum(weight * alphas), loss.min() / seen
-    return results
+    level, trend, loss = np.zeros((3, len(alphas), len(windows)))
+    seen = np.zeros(len(windows))
+    _holt(windows.T, alphas, beta, damping, level, trend, loss, seen)
+    loss += 1e-12
+    least = loss.min(axis=0)
+    weight = np.exp(np.log(least / loss) * np.minimum(seen, 30))
+    weight /= weight.sum(axis=0)
+    means = [(weight * each).sum(axis=0) for each in (level, trend, alphas[:, None])]
+    return np.where(seen > 0, [*means, least / np.maximum(seen, 1)], np.nan)
 
 
-@formula
+@kernel
+def _holt(
+    columns: Array,
+    alphas: Array,
+    beta: float,
+    damping: float,
+    level: Output,
+    trend: Output,
+    loss: Output,
+    seen: Output,
+) -> None:
+    """The windows are columns here, so that the innermost loop vectorises across them."""
+    for t in range(len(columns)):
+        for i in range(len(seen)):
+            seen[i] += 1.0 if columns[t, i] == columns[t, i] else 0.0
+        for k in range(len(alphas)):
+            alpha = alphas[k]
+            for i in range(len(seen)):
+                # Until there are enough points, plain averages start the level and the trend.
+                value, share = columns[t, i], 1.0 / seen[i]
+                gain = 0.0 if beta == 0 else beta if beta > share else share
+                error = value - level[k, i] - damping * trend[k, i]
+                change = (alpha if alpha > share else share) * error
+                is_known, is_later = value == value, (value == value) & (seen[i] > 1)
+                level[k, i] += damping * trend[k, i] + change if is_known else 0.0
+                trend[k, i] = damping * trend[k, i] + gain * change if is_later else trend[k, i]
+                loss[k, i] += abs(error) if is_later else 0.0
+
+
 def linear_fit(windows: Array, width: int) -> Array:
     """Return the least-squares line's value at the origin, its slope, and the correlation."""
-    results = np.empty((3, len(windows)))
-    for row in range(len(windows)):
-        n = sum_t = sum_x = sum_tt = sum_tx = sum_xx = 0.0
-        for t in range(1 - min(width, windows.shape[1]), 1):
-            x = windows[row, t - 1] - 1  # values are near 1, so this keeps digits
-            if not np.isnan(x):
-                n, sum_t, sum_x = n + 1, sum_t + t, sum_x + x
-                sum_tt, sum_tx, sum_xx = sum_tt + t * t, sum_tx + t * x, sum_xx + x * x
-        covariance, spread = n * sum_tx - sum_t * sum_x, n * sum_tt - sum_t * sum_t
-        slope = covariance / spread if n > 1 else 0.0
-        results[0, row], results[1, row] = 1 + (sum_x - slope * sum_t) / n, slope
-        results[2, row] = covariance / np.sqrt(spread * (n * sum_xx - sum_x * sum_x) + 1e-18)
-    return results
+    x = windows[:, -width:] - 1  # values are near 1, so this keeps digits
+    is_known, time = x == x, np.arange(1.0 - x.shape[1], 1)
+    x[~is_known] = 0
+    n, sum_t, sum_tt = (np.einsum("ij,j->i", is_known, time**power) for power in range(3))
+    sum_x, sum_tx, sum_xx = (
+        x.sum(axis=1),
+        np.einsum("ij,j->i", x, time),
+        np.einsum("ij,ij->i", x, x),
+    )
+    covariance, spread = n * sum_tx - sum_t * sum_x, n * sum_tt - sum_t * sum_t
+    with np.errstate(all="ignore"):
+        slope = np.where(n > 1, covariance / spread, 0.0)
+        correlation = covariance / np.sqrt(spread * (n * sum_xx - sum_x * sum_x) + 1e-18)
+        return np.array([1 + (sum_x - slope * sum_t) / n, slope, correlation])
 
 
-@formula
-def known_median(windows: Array) -> Array:
-    medians = np.full(len(windows), np.nan)
-    known = np.empty(windows.shape[1])
-    for row in range(len(windows)):
-        count = 0
-        for value in windows[row]:  # an insertion sort: the windows are short
-            if not np.isnan(value):
-                place = count
-                while place and known[place - 1] > value:
-                    known[place] = known[place - 1]
-                    place -= 1
-                known[place] = value
-                count += 1
-        if count:
-            medians[row] = (known[count // 2] + known[(count - 1) // 2]) / 2
-    return medians
-
-
-@formula
 def alike_mean(
     windows: Array,
     known: Array,
@@ -148,25 +164,36 @@ def alike_mean(
     Each row looks at its window `which` from `first` points before the end, `stride` apart.
     `known` has a window for each column, and `is_label` says which hold categories.
     """
-    columns, count, width = known.shape
-    spreads = np.empty((columns, count))
-    for column in range(columns):
-        for window in range(count):
-            spreads[column, window] = np.nanvar(known[column, window]) + 1e-300
-    means, decay = np.empty(len(which)), 0.8 if stride > 1 else 0.95
+    width, means = known.shape[2], np.empty(len(which))
+    variances = [tail_mean((c - tail_mean(c, width)[:, None]) ** 2, width) for c in known]
+    # Two categories that differ are as far apart as two numbers can be.
+    spreads = np.where(is_label[:, None], 0, variances) + 1e-300
+    _alike_mean(windows, known, spreads, wanted, which, first, stride, means)
+    return means
+
+
+@kernel
+def _alike_mean(
+    windows: Array,
+    known: Array,
+    spreads: Array,
+    wanted: Array,
+    which: Array,
+    first: Array,
+    stride: int,
+    means: Output,
+) -> None:
+    width, decay = windows.shape[1], 0.8 if stride > 1 else 0.95
     for row in range(len(which)):
         window, recency, total, total_weight = which[row], 1.0, 0.0, 0.0
         for t in range(width - 1 - first[row], max(width - 1 - 70 * stride, -1), -stride):
             distance = 0.0
-            for column in range(columns):
+            for column in range(len(known)):
                 gap = known[column, window, t] - wanted[row, column]
                 if abs(gap) > 0:
-                    distance += (
-                        4.0 if is_label[column] else min(gap * gap / spreads[column, window], 4.0)
-                    )
-            if not np.isnan(windows[window, t]):
-                weight = recency * np.exp(-3 * distance)
+                    distance += min(gap * gap / spreads[column, window], 4.0)
+            if not math.isnan(windows[window, t]):
+                weight = recency * math.exp(-3 * distance)
                 total, total_weight = total + weight * windows[window, t], total_weight + weight
             recency *= decay
         means[row] = total / total_weight
-    return means

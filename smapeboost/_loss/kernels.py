@@ -1,32 +1,31 @@
-"""Compiled scores and derivatives. They trust their callers for shapes.
+"""Each score's formula for one row, and the one compiled loop that sums any of them.
 
-An argument that may be None is resolved when Numba compiles, so it costs no branch. `zero` is
-the label that stands for a level of zero, which logs do not have. `delta` is the smoothing on
-the scale of u = (p - y) / (|p| + |y|), or None for no smoothing.
-
-The formulas stay in this file with their loops: Numba's disk cache notices a change only in
-the file that defines a loop.
+A formula takes an actual, a forecast and two options. It returns a numerator and a denominator,
+and a series' score is the ratio of their weighted sums. Input that is not finite must give a term
+that is not finite. An argument that may be None is resolved when Numba compiles.
 """
 
 import math
+from collections.abc import Callable
+from functools import cache
+from typing import Any
 
 import numpy as np
-from numpy import float32 as f32
 
-from .._support.jit import formula, loop
+from .._support.jit import Kernel, Output, formula, kernel, summing_kernel
 from .._support.types import Array
+
+Terms = tuple[float, float]
+Formula = Callable[[float, float, Any, Any], Terms]
 
 
 @formula
-def _error_and_size(y: float, p: float, zero: float, epsilon: float) -> tuple[float, float, float]:
-    """Return p - y and |y| + |p| + epsilon in float64, both times a factor against overflow."""
-    actual, forecast = np.float64(y) - zero, np.float64(p) - zero
-    error, size = np.float64(p) - np.float64(y), abs(actual) + abs(forecast) + epsilon
-    if isinstance(y, f32) and isinstance(p, f32):  # type: ignore[misc]
-        return error, size, 1.0
+def _error_and_size(y: float, p: float, epsilon: float) -> tuple[float, float, float]:
+    """Return p - y and |y| + |p| + epsilon, both times a factor against overflow, and that."""
+    size = abs(y) + abs(p) + epsilon
     if size > 1e300:
-        return forecast / 4 - actual / 4, abs(actual) / 4 + abs(forecast) / 4 + epsilon / 4, 0.25
-    return error, size, 1.0
+        return p / 4 - y / 4, abs(y) / 4 + abs(p) / 4 + epsilon / 4, 0.25
+    return p - y, size, 1.0
 
 
 @formula
@@ -41,55 +40,105 @@ def _tanh_half(r: float) -> float:
 
 
 @formula
-def _score(y: float, p: float, zero: float | None, delta: float | None, epsilon: float) -> float:
-    """Return one row's SMAPE from 0 to 1, or NaN where an input is not finite."""
-    if zero is None:
-        u = _tanh_half(np.float64(p) - np.float64(y))
-    else:
-        error, size, _ = _error_and_size(y, p, zero, epsilon)
-        u = abs(error) / (1.0 if size == 0 else size)
+def _smoothed(u: float, delta: float | None) -> float:
+    """Return (hypot(u, delta) - delta) / (hypot(1, delta) - delta), without the cancellation."""
     if delta is None:
         return u
-    # (hypot(u, delta) - delta) / (hypot(1, delta) - delta), without the cancellation.
     return u * u * (math.sqrt(1 + delta * delta) + delta) / (math.sqrt(u * u + delta**2) + delta)
 
 
-@loop
-def score_sums(
-    y: Array,
-    p: Array,
-    weight: Array | None,
-    zero: float | None,
-    delta: float | None,
-    epsilon: float,
-) -> tuple[float, float]:
-    """Return the weighted sum of scores, which is NaN for bad input, and the sum of weights."""
-    total = total_weight = 0.0
-    for i in range(len(y)):
-        w = 1.0 if weight is None else np.float64(weight[i])
-        score = _score(y[i], p[i], zero, delta, epsilon)
-        total += (w if w >= 0 else math.nan) * score
-        total_weight += w
-    return total, total_weight
-
-
-@loop
-def row_scores(y: Array, p: Array, delta: float | None, epsilon: float) -> Array:
-    scores = np.empty(len(y))
-    for i in range(len(y)):
-        scores[i] = _score(y[i], p[i], 0.0, delta, epsilon)
-    return scores
+@formula
+def smape_of_levels(y: float, p: float, delta: float | None, epsilon: float) -> Terms:
+    """The score runs from 0 to 1. `delta` is the smoothing on that scale."""
+    error, size, _ = _error_and_size(y, p, epsilon)
+    return _smoothed(abs(error) / (1.0 if size == 0 else size), delta), 1.0
 
 
 @formula
+def smape_of_ratios(y: float, p: float, delta: float | None, epsilon: float) -> Terms:
+    return smape_of_levels(1 + y, 1 + p, delta, epsilon)
+
+
+@formula
+def smape_of_logs(y: float, p: float, delta: float | None, _: float) -> Terms:
+    return _smoothed(_tanh_half(p - y), delta), 1.0
+
+
+@formula
+def floored_smape(y: float, p: float, floor: float, epsilon: float) -> Terms:
+    error, size, _ = _error_and_size(y, p, epsilon)
+    return abs(error) / max(size, floor), 1.0
+
+
+@formula
+def absolute_error(y: float, p: float, _: None, __: None) -> Terms:
+    return abs(p - y), 1.0
+
+
+@formula
+def relative_error(y: float, p: float, _: None, __: None) -> Terms:
+    return abs((p - y) / y), 1.0
+
+
+@formula
+def absolute_error_and_size(y: float, p: float, _: None, __: None) -> Terms:
+    return abs(p - y), abs(y)
+
+
+@formula
+def error_and_actual(y: float, p: float, _: None, __: None) -> Terms:
+    return p - y, y
+
+
+@formula
+def pinball_loss(y: float, p: float, quantile: float, _: None) -> Terms:
+    return (y - p) * (quantile if y > p else quantile - 1), 1.0
+
+
+@cache
+def summing(terms: Formula, is_squared: bool) -> Kernel:
+    """Return the loop for one formula. With `is_squared`, it sums the numerators' squares."""
+
+    def score_sums(
+        y: Array,
+        p: Array,
+        weight: Array | None,
+        series: Array | None,
+        first: Any,
+        second: Any,
+        sums: Output,
+    ) -> None:
+        """Add to each series' column: its weighted terms, and the size of its bare numerators."""
+        top_sum = bottom_sum = size_sum = 0.0
+        for i in range(len(y)):
+            top, bottom = terms(np.float64(y[i]), np.float64(p[i]), first, second)
+            size = abs(top)
+            if is_squared:
+                top *= top
+            if weight is not None:
+                w = np.float64(weight[i])
+                top, bottom = (w if w >= 0 else math.nan) * top, w * bottom
+            if series is None:
+                top_sum, bottom_sum, size_sum = top_sum + top, bottom_sum + bottom, size_sum + size
+            else:
+                sums[0, series[i]] += top
+                sums[1, series[i]] += bottom
+                sums[2, series[i]] += size
+        if series is None:
+            sums[0, 0], sums[1, 0], sums[2, 0] = top_sum, bottom_sum, size_sum
+
+    return summing_kernel(score_sums)
+
+
+@kernel
 def exact_derivatives(
-    y: Array, p: Array, delta: float | None, epsilon: float, gradient: Array, hessian: Array
+    y: Array, p: Array, delta: float | None, epsilon: float, gradient: Output, hessian: Output
 ) -> bool:
-    """Differentiate each row's score in percent; return whether all input was finite."""
+    """Differentiate each row's SMAPE in percent; return whether all input was finite."""
     finite = True
     for i in range(len(y)):
         actual, forecast = np.float64(y[i]), np.float64(p[i])
-        error, size, factor = _error_and_size(actual, forecast, 0.0, epsilon)
+        error, size, factor = _error_and_size(actual, forecast, epsilon)
         finite &= size < math.inf
         size = 1.0 if size == 0 else size
         u = error / size

@@ -1,27 +1,26 @@
 """The scale of MASE: each series' mean absolute change over one season."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from .._support.averaging import Rows
 from .._support.types import Array
+from .kernels import absolute_error
+from .scoring import Pairs, Score
+
+MAE = Score(absolute_error, has_units=True)
 
 
-class NaiveErrors(NamedTuple):
-    series: Array  # those that have a change to measure
-    means: Array  # in multiples of `unit`, which keeps the largest floats from overflowing
-    unit: float
+def naive_errors(history: Array, series: Array | None, count: int, season: int) -> Array:
+    """Return the scale of each of `count` series, or NaN for one with no change to measure.
 
-
-def naive_errors(history: Array, series: Array, season: int) -> NaiveErrors | None:
-    """Take series that adjoin, each in time order, with NaN for gaps."""
-    later = np.arange(season, len(history))
-    is_known = ~np.isnan(history[later]) & ~np.isnan(history[later - season])
-    later = later[is_known & (series[later] == series[later - season])]
-    if len(later) == 0:
-        return None
-    rows = Rows(history[later], history[later - season], None, series[later])
-    errors, unit = rows.errors()
-    assert rows.labels is not None
-    return NaiveErrors(rows.labels, rows.means(np.abs(errors)), unit)
+    The series adjoin, each in time order, and -1 marks a gap. None stands for one series.
+    """
+    scales, pairs = np.full(count, np.nan), Pairs(history[season:], history[:-season])
+    if series is not None:
+        is_pair = (series[season:] == series[:-season]) & (series[season:] >= 0)
+        columns = (each[is_pair] for each in (*pairs[:2], series[season:]))
+        later, earlier, series = columns
+        pairs = Pairs(later, earlier, None, series, range(count))
+    if len(pairs.y_true):
+        present, errors = pairs.scores(MAE)
+        scales[present] = errors
+    return scales

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._support.averaging import weighted_quantile
 from .calibration import RESCALE, Sample, TreeRules
+from .scoring import Pairs
 from .targets import Target
 
 _MAX_SCALE = 2.0**50
@@ -30,7 +31,7 @@ class Gap(NamedTuple):
         offset = weighted_quantile(residual, weight, 0.5)
         spread = weighted_quantile(np.abs(residual - offset), weight, 0.5)
         scores = (
-            target.score(sample.y, p, sample.weight, epsilon=epsilon)
+            target.score(Pairs(sample.y, p, sample.weight), epsilon=epsilon)
             for p in (sample.p, sample.p + offset)
         )
         return cls(offset, spread, *scores)

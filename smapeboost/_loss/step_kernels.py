@@ -8,7 +8,7 @@ import math
 import numpy as np
 from numpy import float32 as f32
 
-from .._support.jit import formula, loop
+from .._support.jit import Output, formula, kernel, summing_kernel
 from .._support.types import Array
 
 # LightGBM stores an infinite label as 1e38, and float32 itself ends at 3.4e38.
@@ -33,15 +33,15 @@ def _log_terms(error: f32) -> tuple[f32, f32]:
     return f32(math.copysign(u, error)), f32(1) - u * u
 
 
-@formula
+@kernel
 def training_step(
     y: Array,
     p: Array,
     weight: Array | None,
     zero: float | None,
     step: tuple[f32, ...],
-    gradient: Array,
-    curvature: Array,
+    gradient: Output,
+    curvature: Output,
 ) -> bool:
     """Fill in the training gradient and positive curvature; return whether all are finite.
 
@@ -100,14 +100,14 @@ def training_step(
     return bool(largest_bits < f32(LARGEST_ERROR).view(np.uint32))
 
 
-@formula
+@kernel
 def start_step(
     y: Array,
     p: Array,
     weight: Array | None,
     start: tuple[float, ...],
-    gradient: Array,
-    curvature: Array,
+    gradient: Output,
+    curvature: Output,
 ) -> bool:
     """Fill in a least-squares step of even curvature; return whether all input is valid.
 
@@ -124,8 +124,8 @@ def start_step(
     return is_valid
 
 
-@formula
-def sample_rows(y: Array, p: Array, weight: Array | None, sample: Array) -> None:
+@kernel
+def sample_rows(y: Array, p: Array, weight: Array | None, sample: Output) -> None:
     """Fill each column of `sample` with a label, prediction, weight and row count.
 
     The rows are cut into equal blocks, and one that has weight stands for each. A block with
@@ -146,7 +146,7 @@ def sample_rows(y: Array, p: Array, weight: Array | None, sample: Array) -> None
             i = i + 1 if i + 1 < stop else start
 
 
-@loop
+@summing_kernel
 def weight_of_label(y: Array, weight: Array | None, label: float) -> tuple[float, float]:
     """Return the weight of the rows with this label, and that of the others."""
     matching = other = 0.0

@@ -10,9 +10,13 @@ from numpy.typing import ArrayLike
 
 from .types import Array
 
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+
 
 def as_numbers(values: ArrayLike, name: str) -> Array:
     """Return a numeric array that the kernels can read, without a copy where possible."""
+    if type(values) is np.ndarray and values.dtype in _FLOATS:
+        return values
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked values; drop or fill those rows")
     try:
@@ -106,7 +110,7 @@ def require_finite(**arrays: Array) -> None:
 
 
 def is_real(value: object) -> bool:
-    return isinstance(value, numbers.Real) and not isinstance(value, bool)
+    return isinstance(value, float | int | numbers.Real) and not isinstance(value, bool)
 
 
 def non_negative(value: Any, name: str) -> float:

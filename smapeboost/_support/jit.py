@@ -1,31 +1,109 @@
-"""Numba's compiler options, in one place. Nothing compiles until it is first called."""
+"""Compile kernels with Numba on first use, through a disk cache that cannot load wrong code.
 
-from collections.abc import Callable
-from typing import Any
+Numba's cache has no lock, numbers a function's files with a counter, and notices changes only in
+the function's own file. So each signature is compiled as a function of its own, whose name is a
+hash of everything that decides its machine code. Whoever writes a file of that name writes the
+same code.
+"""
+
+import hashlib
+import os
+import pickle
+from collections.abc import Callable, Iterator
+from functools import partial, update_wrapper
+from types import CodeType, FunctionType, ModuleType
+from typing import Annotated, Any
 
 import numba
+import numpy as np
+from llvmlite import binding
+from numba.extending import register_jitable
 
-Compiled = Callable[..., Any]
+from .types import Array
+
+# Marks the arrays that a kernel writes to. It is given all others as read-only.
+Output = Annotated[Array, "output"]
+
+# Serial and nogil, because each of Numba's built-in thread pools dies either after a fork or
+# under concurrent Python threads. NumPy's error model lets divisions vectorise. Full fastmath
+# would assume that there is no NaN, and so drop the input checks.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
+
+# A helper that kernels call. Its arithmetic keeps the order written, which guards against overflow.
+formula = register_jitable(**_OPTIONS)
 
 
-def _compile(function: Compiled, fastmath: set[str]) -> Compiled:
-    # Serial and nogil, because each of Numba's built-in thread pools dies either after a
-    # fork or under concurrent Python threads. NumPy's error model lets divisions vectorise.
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
-    try:
-        return numba.njit(function, cache=True, **options)
-    except RuntimeError:  # no writable cache directory
-        return numba.njit(function, **options)
+class Kernel:
+    """A compiled function of arrays, numbers and None."""
+
+    def __init__(self, function: Any, **options: Any) -> None:
+        update_wrapper(self, function)
+        self._function, self._options = function, _OPTIONS | options
+        names = function.__code__.co_varnames[: function.__code__.co_argcount]
+        self._is_output = [function.__annotations__[name] is Output for name in names]
+        self.compiled: dict[tuple[Any, ...], Callable[..., Any]] = {}
+
+    def __call__(self, *arguments: Any) -> Any:
+        values, kinds = list(arguments), []
+        for place, value in enumerate(arguments):
+            if isinstance(value, np.ndarray):
+                if not self._is_output[place]:
+                    values[place] = np.ascontiguousarray(value)
+                kinds.append((value.dtype, value.ndim))
+            else:
+                kinds.append(type(value))  # type: ignore[arg-type]
+        if (key := tuple(kinds)) not in self.compiled:
+            self.compiled[key] = self._compile(values)
+        return self.compiled[key](*values)
+
+    def _compile(self, values: list[Any]) -> Callable[..., Any]:
+        signature = tuple(
+            numba.types.Array(numba.from_dtype(value.dtype), value.ndim, "C", not is_output)
+            if isinstance(value, np.ndarray)
+            else numba.typeof(value)
+            for value, is_output in zip(values, self._is_output, strict=True)
+        )
+        own = self._function
+        twin = FunctionType(own.__code__, own.__globals__, closure=own.__closure__)
+        twin.__qualname__ = f"{own.__name__}_{_digest(own, signature, self._options)}"
+        try:
+            return numba.njit([signature], cache=True, **self._options)(twin)
+        except Exception:  # a full, read-only or damaged cache; a fault in the code raises again
+            return numba.njit([signature], **self._options)(twin)
 
 
-def formula(function: Compiled) -> Compiled:
-    """Compile one row's arithmetic, in the order written: the order guards against overflow."""
-    return _compile(function, {"contract"})
+kernel = Kernel
+# Its sums may be reordered, which lets them vectorise.
+summing_kernel = partial(Kernel, fastmath={"contract", "reassoc"})
 
 
-def loop(function: Compiled) -> Compiled:
-    """Compile a loop whose sums may be reordered, which lets it vectorise.
+def _digest(function: FunctionType, signature: tuple[Any, ...], options: dict[str, Any]) -> str:
+    flags = [
+        (name, sorted(value) if isinstance(value, set) else value)
+        for name, value in (*_OPTIONS.items(), *options.items())
+    ]
+    settings = sorted(
+        (name, value)
+        for name, value in os.environ.items()
+        if name.startswith("NUMBA_") and "CACHE" not in name and "THREAD" not in name
+    )
+    processor = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+    versions = numba.__version__, np.__version__
+    parts = list(map(str, signature)), flags, settings, processor, versions, *_parts(function)
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
 
-    Full fastmath would also assume that there is no NaN, and so drop the input checks.
-    """
-    return _compile(function, {"contract", "reassoc"})
+
+def _parts(value: Any, scope: dict[str, Any] | None = None) -> Iterator[object]:
+    """Yield a function's code, with every helper and constant that it names, in any file."""
+    if isinstance(value, FunctionType):
+        yield from _parts(value.__code__, value.__globals__)
+        for cell in value.__closure__ or ():
+            yield from _parts(cell.cell_contents)
+    elif isinstance(value, CodeType) and scope is not None:
+        yield value.co_code, value.co_names
+        for used in (*value.co_consts, *(scope[name] for name in value.co_names if name in scope)):
+            yield from _parts(used, scope)
+    elif isinstance(value, np.ndarray):
+        yield pickle.dumps(value)
+    else:
+        yield value.__name__ if isinstance(value, ModuleType) else repr(value)
