@@ -20,6 +20,7 @@ from .metrics import (
 from .objective import SMAPEObjective
 
 if TYPE_CHECKING:
+    from .blending import SMAPEBlender, blend
     from .comparison import compare
     from .forecaster import PanelForecaster
     from .ratio import RatioTargetRegressor
@@ -29,7 +30,9 @@ if TYPE_CHECKING:
 _LAZY = {
     "PanelForecaster": "forecaster",
     "RatioTargetRegressor": "ratio",
+    "SMAPEBlender": "blending",
     "SMAPERegressor": "regressor",
+    "blend": "blending",
     "compare": "comparison",
 }
 
@@ -37,10 +40,12 @@ __all__ = [
     "LightGBMMetric",
     "PanelForecaster",
     "RatioTargetRegressor",
+    "SMAPEBlender",
     "SMAPEObjective",
     "SMAPERegressor",
     "XGBoostMetric",
     "bias",
+    "blend",
     "compare",
     "mae",
     "mape",

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 import pandas as pd
 
 from ._backtest.contestants import Configured, Contestant, Learned, naive_contestants
 from ._backtest.naive import NAIVE
-from ._backtest.rivals import LEARNED, Method, on_levels
+from ._backtest.rivals import LEARNED, Method, on_levels, smape_regressor
 from ._backtest.running import OWN_COLUMNS, run_backtest
 from ._backtest.windows import Cut
 from ._boosters.base import copy_of
@@ -20,10 +21,18 @@ from ._forecasting.settings import Settings, complete_regressor
 from ._support.checks import require_option
 from ._support.types import Estimator, Frame
 from .forecaster import PanelForecaster, configuration
+from .regressor import SMAPERegressor
 from .report import Comparison
 
 METHODS = (*NAIVE, *LEARNED)
-DEFAULT_METHODS = ("last_value", "seasonal_naive", "ratio_mae", "ratio_mae_snap", "smape_regressor")
+DEFAULT_METHODS = (
+    "last_value",
+    "seasonal_naive",
+    "ratio_mae",
+    "ratio_mae_snap",
+    "log_mse",
+    "smape_regressor",
+)
 
 
 def compare(
@@ -38,7 +47,7 @@ def compare(
     windows: int = 3,
     cut: Cut = "auto",
     strategy: Literal["auto", "direct", "chain"] = "direct",
-    id_col: str | None = "unique_id",
+    id_col: str | Sequence[str] | None = "unique_id",
     time_col: str = "ds",
     target_col: str = "y",
     max_rows: int = 50_000,
@@ -47,6 +56,7 @@ def compare(
     future_cols: Sequence[str] = (),
     static_cols: Sequence[str] = (),
     holidays: str | Collection[Any] | None = None,
+    epsilon: float | None = None,
     seed: int = 0,
     progress: bool = True,
 ) -> Comparison:
@@ -64,8 +74,8 @@ def compare(
     booster : "lightgbm", "xgboost", or an LGBMRegressor or XGBRegressor, optional
         The default is whichever is installed, LightGBM first.
     methods : list of str or "all", optional
-        The default is "last_value", "seasonal_naive", "ratio_mae", "ratio_mae_snap" and
-        "smape_regressor". The others are "zeros", "level_mse", "level_mae", "log1p_mae",
+        The default is "last_value", "seasonal_naive", "ratio_mae", "ratio_mae_snap", "log_mse"
+        and "smape_regressor". The others are "zeros", "level_mse", "level_mae", "log1p_mae",
         "ratio_mse", "smape" and "smoothed_smape".
     regressors : dict, optional
         More methods, by name. A `SMAPERegressor` or `RatioTargetRegressor` with no estimator
@@ -81,6 +91,9 @@ def compare(
         score under a quarter of the series.
     strategy : {"direct", "chain", "auto"}
         For every learned method alike. "auto" combines each as `PanelForecaster` does.
+    epsilon : float, optional
+        As in `smape`. Every method is tuned and scored with it. The default is the one that the
+        `SMAPERegressor`s in `regressors` share, and otherwise 0.
     seed : int
         Seeds the choice of rows, and the booster.
     progress : bool
@@ -92,10 +105,13 @@ def compare(
         Print it, or use its `table`, `by_step`, `forecasts` and `plot`.
     """
     columns, extras = (id_col, time_col, target_col), (future_cols, static_cols, holidays)
-    settings = Settings(horizon, season, strategy, *columns, max_rows, freq, absent, *extras, seed)
     shared, own = _as_booster(booster, seed), dict(regressors or {})
+    epsilon = _shared_epsilon(own.values()) if epsilon is None else epsilon
+    settings = Settings(
+        horizon, season, strategy, *columns, max_rows, freq, absent, *extras, seed, epsilon
+    )
     require_option(baseline, "baseline", (*METHODS, *own))
-    contestants = _built_in(methods, baseline, shared)
+    contestants = _built_in(methods, baseline, shared, epsilon)
     for name, regressor in own.items():
         if not isinstance(name, str) or name in (*METHODS, *OWN_COLUMNS):
             raise ValueError(f"regressors needs a text name of its own in place of {name!r}")
@@ -104,6 +120,14 @@ def compare(
     return Comparison(
         run_backtest(settings, reader, panel, contestants, windows, cut, progress), baseline
     )
+
+
+def _shared_epsilon(models: Iterable[Any]) -> float:
+    regressors = (
+        m.regressor or SMAPERegressor() if isinstance(m, PanelForecaster) else m for m in models
+    )
+    epsilons = {each._smape_epsilon for each in regressors if isinstance(each, SMAPERegressor)}
+    return epsilons.pop() if len(epsilons) == 1 else 0.0
 
 
 def _as_booster(booster: Any, seed: int) -> Estimator:
@@ -119,7 +143,7 @@ def _as_booster(booster: Any, seed: int) -> Estimator:
 
 
 def _built_in(
-    methods: Sequence[str] | None, baseline: str, booster: Estimator
+    methods: Sequence[str] | None, baseline: str, booster: Estimator, epsilon: float
 ) -> dict[str, Contestant]:
     chosen = DEFAULT_METHODS if methods is None else methods
     if isinstance(chosen, str):
@@ -127,7 +151,8 @@ def _built_in(
     for name in chosen:
         require_option(name, "methods", METHODS)
     wanted = {*chosen, baseline}
-    learned = {name: Learned(make(booster)) for name, make in LEARNED.items() if name in wanted}
+    makers = LEARNED | {"smape_regressor": partial(smape_regressor, epsilon=epsilon)}
+    learned = {name: Learned(make(booster)) for name, make in makers.items() if name in wanted}
     return naive_contestants(*(name for name in NAIVE if name in wanted)) | learned
 
 

@@ -8,21 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from ._boosters.fit import running_fit, unpack
+from ._boosters.callback import Callback, unpack
+from ._boosters.caller import find_caller
+from ._loss.fit import alone
 from ._loss.scoring import Pairs
-from ._loss.targets import TargetName, target_named
+from ._loss.targets import TARGETS, TargetName, check_target
 from ._support.checks import non_negative
 
 
-@dataclass(frozen=True)
-class _EvalMetric:
+@dataclass(unsafe_hash=True)
+class _EvalMetric(Callback):
     target: TargetName = "level"
     smoothing: float = 0.0
     _: KW_ONLY
     epsilon: float = 0.0
 
     def __post_init__(self) -> None:
-        target_named(self.target, self.epsilon)
+        check_target(self.target, self.epsilon)
         non_negative(self.smoothing, "smoothing")
 
     @property
@@ -31,22 +33,17 @@ class _EvalMetric:
 
     def _evaluate(self, first: Any, second: Any, sample_weight: Any) -> tuple[str, float]:
         y_true, y_pred, weight = unpack(first, second, sample_weight)
-        fit = running_fit()
-        fit.check(is_metric=True)
-        if fit.memory.target not in (None, self.target):
-            raise ValueError(
-                f"The objective has target={fit.memory.target!r}, but the metric has "
-                f"target={self.target!r}. Both read the same labels, so give both the same target."
-            )
+        if caller := find_caller():
+            caller.check_metric(self.target)
         share = len(y_true) if weight is None else float(np.abs(weight).sum(dtype=np.float64))
         score = 0.0
         if share != 0:
             pairs = Pairs.of(y_true, y_pred, weight, None)
-            score = target_named(self.target).score(pairs, self.smoothing, float(self.epsilon))
-        if fit.memory.is_isolated:
+            score = TARGETS[self.target].score(pairs, self.smoothing, float(self.epsilon))
+        if caller and caller.memory.is_isolated:
             return f"{self.__name__}_of_one_worker", score if share else math.nan
         # XGBoost averages its workers' scores, so each of them has to report the global one.
-        scores, shares = np.transpose(fit.gather((score, share)))
+        scores, shares = np.transpose((caller.library.gather if caller else alone)((score, share)))
         if not shares.any():
             raise ValueError("The evaluation set is empty, or its sample_weight is all zero")
         return self.__name__, score if len(scores) == 1 else float(np.average(scores, None, shares))

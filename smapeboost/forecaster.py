@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Self
 
+import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
@@ -15,14 +17,18 @@ from ._backtest.windows import Cut
 from ._estimators.base import AnchoredRegressor
 from ._estimators.format1 import Record
 from ._estimators.saving import Saved, State
-from ._forecasting import format1
+from ._forecasting import format1, format2, storage
+from ._forecasting.explaining import BASELINE
+from ._forecasting.forecasts import Forecasts, MissingRows
 from ._forecasting.model import Model
-from ._forecasting.outlook import Outlook
 from ._forecasting.plots import plot_forecasts
 from ._forecasting.ranges import as_levels
 from ._forecasting.settings import DEFAULT_MAX_ROWS, Settings, complete_regressor
+from ._panel.continuing import updated, with_earlier_rows
+from ._panel.panel import Panel
 from ._panel.reading import Reader
 from ._support.archive import ReadMember
+from ._support.checks import positive_integer
 from ._support.types import Frame, Plain
 from .ratio import RatioTargetRegressor
 from .regressor import SMAPERegressor
@@ -45,7 +51,7 @@ class PanelForecaster(Saved):
         non-zero value, and its booster's tree count is a ceiling: the count is picked on the
         latest windows, before a last fit on all the history.
     horizon : int
-        How many points to forecast after each series' last row.
+        How many points to forecast after each series' last row, up to 10,000.
     season : int or "auto"
         The points in one cycle: 12 for months, 7 for days, 24 for hours, 1 for none. "auto"
         takes it from the calendar and the data. Other cycles are found either way.
@@ -54,7 +60,7 @@ class PanelForecaster(Saved):
         time and feeds each forecast into the next. "auto" combines both with statistical
         forecasts; for a `RatioTargetRegressor`, or with `decide=False`, it is "direct".
     id_col, time_col, target_col : str
-        The frame's columns. One series needs no id column.
+        The frame's columns. `id_col` may be a list, such as shop and item. One series needs none.
     max_rows : int
         The most (series, origin, step) rows to train on: a seeded, even draw from recent ones.
     freq : str, pandas offset or int, optional
@@ -66,9 +72,10 @@ class PanelForecaster(Saved):
     future_cols : list of str
         Numeric, boolean or categorical columns that are known in advance, such as prices.
     static_cols : list of str
-        Columns that have one value for each series.
-    holidays : str or list of dates, optional
-        A country code such as "US" or "DE-BY", which needs the extra "holidays", or dates.
+        Columns that have one value for each series. They also find the peers of a launch.
+    holidays : str, list of dates, or dict, optional
+        A country code such as "US" or "DE-BY", which needs the extra "holidays"; or dates; or a
+        mapping of each holiday's name to its dates.
     progress : bool
         Whether a fit that takes over five seconds shows a progress bar.
 
@@ -96,9 +103,12 @@ class PanelForecaster(Saved):
     1         a  2025       5.0
     """
 
-    _fitted = ("_outlook", "_model", "_reader", "_horizon")
+    _fitted = ("_model", "_reader", "_horizon", "_panel", "_forecasts")
+    _panel: Panel | None
+    _forecasts: Forecasts | None  # None until a plan gives the known columns
     _upgrade_file = staticmethod(format1.upgrade_file)
     _upgrade_pickle = staticmethod(format1.upgrade_pickle)
+    _upgrade_fitted = staticmethod(format2.upgrade)
 
     def __init__(
         self,
@@ -107,7 +117,7 @@ class PanelForecaster(Saved):
         horizon: int,
         season: int | Literal["auto"] = "auto",
         strategy: Literal["auto", "direct", "chain"] = "auto",
-        id_col: str | None = "unique_id",
+        id_col: str | Sequence[str] | None = "unique_id",
         time_col: str = "ds",
         target_col: str = "y",
         max_rows: int = DEFAULT_MAX_ROWS,
@@ -140,7 +150,7 @@ class PanelForecaster(Saved):
         `future_cols`. A fit that fails or is interrupted leaves any earlier model whole.
         """
         settings, regressor = configuration(self)
-        if "forecast" in (self.id_col, self.time_col):
+        if "forecast" in (*settings.reader().schema.id_cols, self.time_col):
             raise ValueError("id_col and time_col cannot be 'forecast', the result's own column")
         reader, panel = settings.reader().learn(frame, self.freq)
         shown = {"disable": not self.progress, "delay": _QUIET_SECONDS, "leave": False}
@@ -152,10 +162,26 @@ class PanelForecaster(Saved):
 
             model = settings.fit(regressor, reader, panel.history, on_stage)
             on_stage("forecasting")
-            outlook = Outlook.of(panel, model, int(self.horizon))
+            forecasts = _stored_forecasts(panel, reader, model, int(self.horizon))
         self.__dict__.update(
-            _outlook=outlook, _model=model, _reader=reader, _horizon=int(self.horizon)
+            _model=model,
+            _reader=reader,
+            _horizon=int(self.horizon),
+            _panel=panel,
+            _forecasts=forecasts,
         )
+        return self
+
+    def update(self, new_rows: Frame) -> Self:
+        """Add later rows, corrections and new series to the history, without training again.
+
+        A row replaces any earlier one for its series and time. `predict` then gives what it would
+        on the whole history. An update that fails leaves the model as it was.
+        """
+        check_is_fitted(self)
+        panel = updated(self._whole_panel("update"), self._reader, new_rows)
+        forecasts = _stored_forecasts(panel, self._reader, self._model, self._horizon)
+        self.__dict__.update(_panel=panel, _forecasts=forecasts)
         return self
 
     def predict(
@@ -164,23 +190,42 @@ class PanelForecaster(Saved):
         *,
         future: Frame | None = None,
         level: float | Sequence[float] | None = None,
+        horizon: int | None = None,
     ) -> Frame:
         """Return a frame of `id_col`, `time_col` and "forecast", of the kind that was passed.
 
         Parameters
         ----------
         frame : frame, optional
-            Newer or other series on the fitted calendar, to forecast without a new fit. The
-            default is the fitted history.
+            The series to forecast without a new fit, on the fitted calendar. One that follows on
+            from a fitted series continues its history. The default is the fitted history.
         future : frame, optional
-            The ids, times and `future_cols` of every time to forecast. Other rows are ignored.
+            The plan: the ids, times and `future_cols` of every time to forecast. Only the series
+            that it lists are forecast, and one with no history gets that of its peers by
+            `static_cols`. Other rows are ignored, as are fitted series that `frame` leaves out.
         level : list of float, optional
             Percentages. 80 adds "lo_80" and "hi_80", between which 80% of actuals should fall.
+        horizon : int, optional
+            How many steps to forecast, if fewer than were fitted.
         """
-        levels, outlook = as_levels(level), self._completed(frame, future)
-        assert outlook.values is not None
-        numbers = {"forecast": outlook.values.copy()} | outlook.bounds(self._model, levels)
-        return outlook.frame(self._reader, numbers)
+        levels = as_levels(level)
+        forecasts = self._forecast(self._panel_of(frame), future, horizon, levels)
+        numbers = {"forecast": forecasts.values.copy()} | forecasts.bounds(self._model, levels)
+        return forecasts.frame(self._reader.schema.time_col, numbers)
+
+    def explain(self, frame: Frame | None = None, *, future: Frame | None = None) -> Frame:
+        """Return the rows of `predict`, with a "baseline" and a factor for each effect.
+
+        The baseline times all the factors is the forecast. The effects are those that apply of
+        "season", "time_of_year", "holiday" and each of `future_cols`; a factor of 0 is a closure.
+        """
+        panel = self._panel_of(frame) or self._whole_panel("explain")
+        own = ("forecast", BASELINE, *self._model.effects.causes.names)
+        if len(set(own)) < len(own):
+            raise ValueError(f"future_cols has a name that explain needs for itself, of {own}")
+        forecasts = self._forecast(panel, future, None, explains=True)
+        numbers = {"forecast": forecasts.values} | forecasts.columns
+        return forecasts.frame(self._reader.schema.time_col, numbers)
 
     def plot(
         self,
@@ -192,11 +237,15 @@ class PanelForecaster(Saved):
     ) -> Figure:
         """Return a matplotlib figure of the history, forecast and ranges of some series.
 
-        `ids` is one id or a list, by default the first six. The rest are as in `predict`.
+        `ids` is one id or a list, by default the first six. With several id columns, each id is a
+        tuple. The rest are as in `predict`.
         """
-        outlook = self._completed(frame, future)
-        bounds = outlook.bounds(self._model, as_levels(level) if self._model.ranges else [])
-        return plot_forecasts(outlook, bounds, ids, self._reader.schema.target_col)
+        given = self._panel_of(frame)
+        panel, levels = given or self._panel or self._whole_panel("plot"), as_levels(level)
+        levels = levels if self._model.ranges else []
+        forecasts = self._forecast(given, future, None, levels)
+        bounds = forecasts.bounds(self._model, levels)
+        return plot_forecasts(panel, forecasts, bounds, ids, self._reader.schema.target_col)
 
     def backtest(
         self,
@@ -209,8 +258,8 @@ class PanelForecaster(Saved):
         """Fit afresh before each of the last `windows` horizons, and score what follows.
 
         This is `compare` for one model, named "forecaster", against the best naive forecast.
-        The result's `coverage` says how often its ranges held. `cut` is as in `compare`, and
-        this forecaster is left as it is.
+        SMAPE has the regressor's `epsilon`, and the result's `coverage` says how often the ranges
+        held. `cut` is as in `compare`, and this forecaster is left as it is.
         """
         settings, regressor = configuration(self)
         reader, panel = settings.reader().learn(frame, self.freq)
@@ -243,31 +292,91 @@ class PanelForecaster(Saved):
         check_is_fitted(self)
         return self._model.importances()
 
-    def export_state(self) -> State:
-        model, outlook = self._model.export_state(), self._outlook.export_state()
+    def _export_state(self) -> State:
+        parts = {
+            "model": self._model.export_state(),
+            "panel": storage.panel_state(self._panel),
+            "forecasts": storage.forecasts_state(self._forecasts),
+        }
         data = {"horizon": self._horizon, "reader": self._reader.to_data()}
-        return State(
-            data | {"model": model.data, "outlook": outlook.data}, model.files | outlook.files
-        )
+        files = {name: content for part in parts.values() for name, content in part.files.items()}
+        return State(data | {name: part.data for name, part in parts.items()}, files)
 
-    def import_state(self, data: Plain, read: ReadMember) -> Self:
-        self._horizon, self._reader = data["horizon"], Reader.from_data(data["reader"])
+    def _import_state(self, data: Plain, read: ReadMember) -> Self:
+        self._horizon, self._reader = data["horizon"], format1.reader_of(data["reader"])
+        self._panel = storage.read_panel(data["panel"], read, self._reader.calendar)
+        self._forecasts = storage.read_forecasts(data["forecasts"], read)
         self._model = Model.from_state(data["model"], read)
-        self._outlook = Outlook.from_state(data["outlook"], read)
         return self
 
-    def _completed(self, frame: Frame | None, future: Frame | None) -> Outlook:
+    def _whole_panel(self, purpose: str) -> Panel:
+        """Return the fitted panel, if it holds all the history that the features read."""
+        if self._panel is None or not self._panel.is_whole:
+            raise ValueError(
+                f"{purpose} needs the fitted history, which the release that saved this model did "
+                "not keep. Pass the whole history as frame to predict, or fit again."
+            )
+        return self._panel
+
+    def _panel_of(self, frame: Frame | None) -> Panel | None:
         check_is_fitted(self)
-        outlook = self._outlook
-        if frame is not None:
-            outlook = Outlook.of(self._reader.read(frame), self._model, self._horizon)
-        return outlook.completed(future, self._reader, self._model)
+        if frame is None:
+            return None
+        records = self._reader.read(frame)
+        if self._panel is not None:
+            joined = with_earlier_rows(records, self._panel)
+            if self._panel.is_whole:
+                records = joined
+            elif joined is not records and np.ptp(records.steps) < self._horizon:
+                self._whole_panel("A frame of new rows, like update,")
+        return records.as_panel(self._reader.fill)
+
+    def _forecast(
+        self,
+        panel: Panel | None,
+        future: Frame | None,
+        horizon: int | None,
+        levels: Sequence[float] = (),
+        *,
+        explains: bool = False,
+    ) -> Forecasts:
+        steps = self._horizon if horizon is None else positive_integer(horizon, "horizon")
+        if steps > self._horizon:
+            raise ValueError(
+                f"horizon={steps} is more than the {self._horizon} steps that were fitted. Fit a "
+                f"forecaster with horizon={steps}."
+            )
+        stored = self._forecasts if panel is None and future is None else None
+        if stored:
+            forecasts = stored.first(steps)
+        else:
+            inputs = panel or self._whole_panel("future"), self._reader, self._model, steps, future
+            fitted = self._panel.ids if self._panel else None
+            forecasts = Forecasts.of(
+                *inputs, levels=tuple(levels), explains=explains, left_out=fitted
+            )
+        if unknown := forecasts.unknown():
+            warnings.warn(
+                f"{len(unknown)} series have no history, and none is like them by static_cols, so "
+                f"their forecasts are NaN: {', '.join(unknown[:10])}",
+                stacklevel=3,
+            )
+        return forecasts
+
+
+def _stored_forecasts(panel: Panel, reader: Reader, model: Model, horizon: int) -> Forecasts | None:
+    """Return the forecasts that need nothing more, which a saved model keeps as they are."""
+    try:
+        forecasts = Forecasts.of(panel, reader, model, horizon)
+    except MissingRows:
+        return None
+    has_launches = np.isnan(panel.history.anchors_at(panel.history.last_origins())).any()
+    return None if has_launches and reader.schema.static_cols else forecasts
 
 
 def configuration(forecaster: PanelForecaster) -> tuple[Settings, AnchoredRegressor]:
     """Return a forecaster's checked settings, and its regressor with every default filled in."""
     params = forecaster.get_params(deep=False)
     regressor, _ = params.pop("regressor"), params.pop("progress")
-    return Settings(**params), complete_regressor(
-        SMAPERegressor() if regressor is None else regressor
-    )
+    regressor = complete_regressor(SMAPERegressor() if regressor is None else regressor)
+    return Settings(**params, epsilon=regressor._smape_epsilon), regressor

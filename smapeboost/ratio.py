@@ -11,8 +11,8 @@ from ._boosters.base import Library
 from ._estimators.anchor import Anchor, AnchorKey
 from ._estimators.boosting import Job
 from ._estimators.data import Data
-from ._estimators.team import Team
 from ._estimators.transformed import LogRatios, Ratios, Transform, TransformedRegressor
+from ._estimators.workers import Workers
 from ._support.checks import is_real, non_negative, require_option
 from ._support.types import Array, Estimator, Plain
 
@@ -36,9 +36,12 @@ class RatioTargetRegressor(TransformedRegressor):
         y that is never zero and has its anchor's sign.
     epsilon : float, optional
         The anchor, in the target's units, of a row whose anchors are all zero or missing.
-        The default is a median size learned in training.
+        The default is learned in training. It is unrelated to the `epsilon` of `smape`.
     early_stopping_rounds : int, optional
         Stop after this many rounds without a lower true SMAPE on the last `eval_set`.
+    validation_fraction : float, optional
+        With no evaluation set in `fit`, hold out this random share of the rows and stop early
+        on them, after `early_stopping_rounds` or else 50.
 
     Attributes
     ----------
@@ -67,6 +70,7 @@ class RatioTargetRegressor(TransformedRegressor):
         target: Literal["ratio", "log"] = "ratio",
         epsilon: float | None = None,
         early_stopping_rounds: int | None = None,
+        validation_fraction: float | None = None,
     ) -> None:
         self.estimator = estimator
         self.anchor = anchor
@@ -74,6 +78,7 @@ class RatioTargetRegressor(TransformedRegressor):
         self.target = target
         self.epsilon = epsilon
         self.early_stopping_rounds = early_stopping_rounds
+        self.validation_fraction = validation_fraction
 
     @property
     def constants_(self) -> Plain:
@@ -91,10 +96,10 @@ class RatioTargetRegressor(TransformedRegressor):
             raise ValueError("epsilon must be above 0, or None")
         super()._check_settings(estimator, library, has_eval_set=has_eval_set)
 
-    def _fit_anchor(self, positions: list[int], train: Data, team: Team) -> Anchor:
-        anchor = super()._fit_anchor(positions, train, team)
+    def _fit_anchor(self, positions: list[int], train: Data, workers: Workers) -> Anchor:
+        anchor = super()._fit_anchor(positions, train, workers)
         if self.epsilon is not None:
-            anchor.fallback = math.copysign(self.epsilon, anchor.fallback)
+            anchor.fallback = anchor.at_zero = math.copysign(self.epsilon, anchor.fallback)
         return anchor
 
     def _constants(self) -> Plain:

@@ -10,8 +10,8 @@ from ._estimators.base import AnchoredRegressor
 from ._estimators.boosting import Job
 from ._estimators.data import Data
 from ._estimators.sizes import SignsAndSizes
-from ._estimators.team import Team
 from ._estimators.training import train
+from ._estimators.workers import Workers
 from ._support.checks import non_negative, require_option
 from ._support.types import Array, Estimator, Plain
 from .objective import SMAPEObjective
@@ -31,7 +31,7 @@ class SMAPERegressor(AnchoredRegressor):
     anchor : str, int or list of them, optional
         The column of X with the last known value. In a list, the first usable one wins. Zero
         and missing values are unusable, and so are negative ones unless y has some too. A
-        row with none is anchored on a median size learned in training.
+        row with none is anchored on the median size of y in training rows like it.
     smoothing : "auto" or float
         As in `SMAPEObjective`.
     early_stopping_rounds : int, optional
@@ -45,6 +45,9 @@ class SMAPERegressor(AnchoredRegressor):
     epsilon : float
         Added to |y| + |p|, as in `smape`, for training, early stopping and `score`. "SMAPE+1"
         is 2.
+    validation_fraction : float, optional
+        With no evaluation set in `fit`, hold out this random share of the rows and stop early
+        on them, after `early_stopping_rounds` or else 50.
 
     Attributes
     ----------
@@ -80,6 +83,7 @@ class SMAPERegressor(AnchoredRegressor):
         early_stopping_rounds: int | None = None,
         decide: bool = True,
         epsilon: float = 0.0,
+        validation_fraction: float | None = None,
     ) -> None:
         self.estimator = estimator
         self.anchor = anchor
@@ -87,6 +91,7 @@ class SMAPERegressor(AnchoredRegressor):
         self.early_stopping_rounds = early_stopping_rounds
         self.decide = decide
         self.epsilon = epsilon
+        self.validation_fraction = validation_fraction
 
     @property
     def signs_(self) -> list[int]:
@@ -105,6 +110,10 @@ class SMAPERegressor(AnchoredRegressor):
             "decide": model.decides,
         }
 
+    @property
+    def _smape_epsilon(self) -> float:
+        return non_negative(self.epsilon, "epsilon")
+
     def _check_settings(
         self, estimator: Estimator, library: Library | None, *, has_eval_set: bool
     ) -> None:
@@ -113,21 +122,19 @@ class SMAPERegressor(AnchoredRegressor):
         non_negative(self.epsilon, "epsilon")
         if library is None:
             raise TypeError(f"estimator must be an LGBMRegressor or XGBRegressor: {estimator!r}")
-        stops_early = self.early_stopping_rounds is not None
+        stops_early = self._patience is not None
         library.refuse_conflicts(estimator, is_ours=True, stops_early=stops_early)
 
-    def _fit_anchor(self, positions: list[int], train: Data, team: Team) -> Anchor:
-        is_signed = team.any(train.y[train.weight_or_ones > 0] < 0)
-        return Anchor.learn(positions, train, team, allows_negative=is_signed)
+    def _fit_anchor(self, positions: list[int], train: Data, workers: Workers) -> Anchor:
+        is_signed = workers.any(train.y[train.weight_or_ones > 0] < 0)
+        return Anchor.learn(positions, train, workers, allows_negative=is_signed)
 
     def _fit(self, job: Job) -> Plain:
         assert self._trees is not None
         model = SignsAndSizes(decides=self.decide, epsilon=float(self.epsilon))
-        train(model, self._trees, job, self.smoothing, self._anchor.fallback)
+        train(model, self._trees, job, self.smoothing, self._anchor)
         return vars(model)
 
     def _forecast(self, X: Array, anchor: Array) -> Array:
         assert self._trees is not None
-        return SignsAndSizes(**self._learned).forecast(
-            self._trees, X, anchor, self._anchor.fallback
-        )
+        return SignsAndSizes(**self._learned).forecast(self._trees, X, anchor, self._anchor)

@@ -45,6 +45,8 @@ class Comparison:
         Each method's SMAPE at each step ahead.
     forecasts : frame
         Every forecast beside its actual, with a column a method. Window 1 is the oldest.
+    epsilon : float
+        That of the SMAPE in every figure and verdict.
     baseline, best_naive : str
         The method that the others are set against, and the best of "last_value",
         "seasonal_naive" and "zeros", whether or not it was asked for.
@@ -58,7 +60,9 @@ class Comparison:
 
     def __init__(self, backtest: Backtest, baseline: str | None) -> None:
         actual = backtest.actual
-        scores = {name: row_smape(actual, f) for name, f in backtest.forecasts.items()}
+        scores = {
+            name: row_smape(actual, f, backtest.epsilon) for name, f in backtest.forecasts.items()
+        }
         self.best_naive = min(NAIVE, key=lambda name: scores[name].mean())
         self.baseline = baseline or self.best_naive
         self.series_per_window = [
@@ -66,6 +70,7 @@ class Comparison:
             for number in np.unique(backtest.window)
         ]
         self.mase_left_out = len(np.unique(backtest.series[~(backtest.scale > 0)]))
+        self.epsilon = backtest.epsilon
         self.coverage = _coverage(backtest)
         names = sorted(
             backtest.seconds, key=lambda name: (name in backtest.refusals, np.nansum(scores[name]))
@@ -151,7 +156,8 @@ class Comparison:
 def _title(backtest: Backtest, counts: list[int]) -> str:
     each = f"{counts[0]:,}" if len(set(counts)) == 1 else ", ".join(f"{n:,}" for n in counts)
     windows = f"{len(counts)} window{'s' * (len(counts) > 1)}"
-    return f"{windows} scoring {each} series, {len(backtest.actual):,} forecasts"
+    variant = f", epsilon={backtest.epsilon:g}" if backtest.epsilon else ""
+    return f"{windows} scoring {each} series, {len(backtest.actual):,} forecasts{variant}"
 
 
 def _figures(backtest: Backtest, name: str, scores: Array) -> dict[str, float]:

@@ -15,22 +15,17 @@ def smape(y, p, weight=None, **options):
     return np.average(row_smape(y, p, **options), weights=weight)
 
 
-def training_step(y, p, target, step):
-    """Return the gradient and curvature of docs/maths.md, in float64."""
+def training_step(y, p, target, c):
+    """Return the gradient and curvature of docs/maths.md, in float64. `c` holds the constants."""
     if target == "log":
         u = np.tanh(np.clip((p - y) / 2, -3, 3))
-        pull, distance, size = np.maximum(1 - u**2, step.min_pull), np.abs(p - y), 1
+        span, size = np.divide(p - y, u, out=np.full(len(y), 2.0), where=u != 0), np.ones(len(y))
     else:
-        y, p = (y + 1, p + 1) if target == "ratio" else (y, p)
-        floors = np.where(y == 0, step.floor, step.label_floor), step.floor
-        actual, size = (
-            np.maximum(np.abs(v) * step.per_unit + step.pad, f)
-            for v, f in zip((y, p), floors, strict=True)
-        )
-        u, distance = (p - y) * step.per_unit / (actual + size), np.abs(p - y) * step.per_unit
-        pull = 4 * actual * size / (actual + size) ** 2 * np.where(y * p < 0, 0.2, 1)
-        pull = np.maximum(pull, step.min_pull) * np.where((y == 0) & (step.pad == 0), 0.45, 1)
-        pull *= step.relative / size + 1 - step.relative
-    gradient = step.gradient_scale * pull * u / np.hypot(u, step.delta)
-    curvature = step.curvature_scale * pull / np.clip(distance, step.near * size, step.far * size)
-    return gradient, np.maximum(curvature, step.min_curvature)
+        a, b = (np.abs(v - c.zero) * c.per_unit + c.pad for v in (y, p))
+        span = np.maximum(a, c.label_floor) + np.maximum(b, c.label_floor)
+        u, size = (p - y) * c.per_unit / span, np.maximum(b, c.size_floor)
+    weight = np.maximum(1 - u**2, c.min_slope) * size ** (-1 if c.is_relative else 0.5)
+    span = span if c.is_relative else np.sqrt(2 * size * span)
+    gradient = c.gradient_scale * weight * (u - c.shift) / np.hypot(u - c.shift, c.delta)
+    curvature = c.curvature_scale * weight / span / np.hypot(u - c.shift, c.curvature_delta)
+    return gradient, np.maximum(curvature, c.min_curvature)

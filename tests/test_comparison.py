@@ -35,7 +35,7 @@ def run(frame=PANEL, **options):
 def test_all_methods_on_a_panel_with_zeros(booster):
     result = run(CLOSING, booster=small(booster), windows=3, methods="all")
     table = result.table.set_index("method")
-    assert len(table) == 12
+    assert len(table) == 13
     assert table["smape"].is_monotonic_increasing
     verdicts = table["verdict"][["smape_regressor", "ratio_mae_snap", "ratio_mae", "zeros"]]
     assert verdicts.tolist() == ["better", "better", "baseline", "worse"]
@@ -47,12 +47,10 @@ def test_all_methods_on_a_panel_with_zeros(booster):
 
 
 def test_figures_agree_with_the_metrics_and_the_forecaster():
-    result = run(methods=["smape_regressor", "seasonal_naive", "last_value"])
+    result = run(methods=["smape_regressor", "seasonal_naive", "last_value"], strategy="auto")
     past, rows = PANEL[PANEL["ds"] < 44], result.forecasts
     alone = (
-        PanelForecaster(
-            SMAPERegressor(small()), horizon=4, season=4, strategy="direct", max_rows=50_000
-        )
+        PanelForecaster(SMAPERegressor(small()), horizon=4, season=4, max_rows=50_000)
         .fit(past)
         .predict()
     )
@@ -147,7 +145,7 @@ def test_bad_options_are_named(options, message):
 def test_the_default_methods_and_the_standing_against_the_best_naive_forecast():
     result = run(windows=3, baseline="last_value")
     table = result.table.set_index("method")
-    assert len(table) == 5
+    assert len(table) == 6
     assert (result.best_naive, table.loc["last_value", "verdict"]) == ("seasonal_naive", "baseline")
     expected = table["smape"] - table.loc["seasonal_naive", "smape"]
     assert table["naive_difference"].tolist() == pytest.approx(expected.tolist())
@@ -224,3 +222,31 @@ def test_an_objective_that_refuses_the_data_does_not_end_the_comparison():
     assert result.table["verdict"].tolist() == ["baseline", "refused"]
     assert "smape refused this data" in str(result)
     plt.close(result.plot())
+
+
+def test_scores_have_the_models_epsilon_or_the_given_one():
+    counts = long_frame(np.random.default_rng(0).poisson(2, (10, 40)))
+    own = SMAPERegressor(regressor("lightgbm", n_estimators=5), epsilon=2)
+    options = {"horizon": 2, "windows": 1, "booster": own.estimator, "progress": False}
+    for epsilon, result in [
+        (2, PanelForecaster(own, horizon=2, progress=False).backtest(counts, 1)),
+        (2, compare(counts, methods=[], regressors={"own": own}, **options)),
+        (5, compare(counts, methods=["smape_regressor"], epsilon=5, **options)),
+    ]:
+        assert f"epsilon={epsilon}" in repr(result)
+        for name, shown in result.table.set_index("method")["smape"].items():
+            rows = result.forecasts
+            assert shown == pytest.approx(smape(rows["actual"], rows[name], epsilon=epsilon))
+
+
+@pytest.mark.parametrize("has_zero", [False, True])
+def test_log_mse_takes_plain_logs_unless_there_are_zeros(has_zero):
+    y = np.random.default_rng(0).lognormal(0, 0.3, (10, 40))
+    y[:, 5:25:4] *= not has_zero
+    booster = regressor("lightgbm", n_estimators=5)
+    options = {"horizon": 2, "windows": 1, "booster": booster, "progress": False, "season": 1}
+    small, plain = (
+        compare(long_frame(y * scale), methods=[], baseline="log_mse", **options).table["smape"][0]
+        for scale in (2.0**-20, 1)
+    )
+    assert (small == pytest.approx(plain, rel=1e-3)) != has_zero

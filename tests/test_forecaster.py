@@ -114,7 +114,7 @@ def test_an_interrupted_fit_leaves_the_older_model_whole(monkeypatch):
 
     model = quick_forecaster(horizon=2).fit(PAST)
     expected = model.predict(), model.predict(PANEL)
-    monkeypatch.setattr("smapeboost.forecaster.Outlook.of", interrupt)
+    monkeypatch.setattr("smapeboost.forecaster.Forecasts.of", interrupt)
     with pytest.raises(KeyboardInterrupt):
         model.fit(PANEL.assign(y=1 / PANEL["y"]))
     monkeypatch.undo()

@@ -18,7 +18,7 @@ LAYERS = [
     {"_boosters"},
     {"objective", "eval_metrics"},
     {"_estimators"},
-    {"regressor", "ratio"},
+    {"regressor", "ratio", "blending"},
     {"_panel"},
     {"_forecasting"},
     {"_backtest"},

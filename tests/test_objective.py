@@ -232,3 +232,34 @@ def test_models_pickle_and_clone(booster):
     expected = model.predict(X)
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), expected)
     np.testing.assert_array_equal(clone(model).fit(X, Y).predict(X), expected)
+
+
+@each_booster
+@pytest.mark.parametrize("target", ["level", "log"])
+@pytest.mark.parametrize("kind", ["gamma", "two humps"])
+def test_skewed_noise_ends_at_smapes_own_optimum(booster, target, kind):
+    rng, rows = np.random.default_rng(0), 6000
+    humps = rng.lognormal(0, 0.1, rows) * np.where(rng.random(rows) < 0.35, 3, 1)
+    group = rng.integers(2, size=(rows, 1))
+    size = 10.0 + 20 * group[:, 0]
+    y = size * (rng.gamma(0.5, size=rows) + 1e-4 if kind == "gamma" else humps)
+    model = regressor(booster, objective=SMAPEObjective(target), n_estimators=300)
+    levels = TO_LEVELS[target](model.fit(group, TO_LABELS[target](y)).predict(group))
+    assert smape(y, levels) < 1.01 * min(smape(y, c * size) for c in np.geomspace(0.05, 3, 200))
+
+
+def test_one_large_shop_in_thirty_is_split_off():
+    rng = np.random.default_rng(0)
+    shops = np.c_[rng.integers(30, size=5000), rng.normal(size=(5000, 2))]
+    y = np.where(shops[:, 0] == 29, 50, 10) * np.exp(0.3 * shops[:, 1])
+    model = regressor("lightgbm", objective=SMAPEObjective()).fit(shops, y)
+    assert smape(y[shops[:, 0] == 29], model.predict(shops[shops[:, 0] == 29])) < 5
+
+
+def test_a_shared_tree_serves_each_output_whatever_its_unit():
+    def score(unit):
+        y, y_test = (np.exp(0.5 * rows[:, 2:]) * [unit, 1] for rows in (X, X_TEST))
+        shared = forecast("xgboost", y, multi_strategy="multi_output_tree", n_estimators=30)
+        return smape(y_test[:, 1], shared[:, 1])
+
+    assert score(10_000) < 1.3 * score(1)

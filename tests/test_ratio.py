@@ -43,7 +43,7 @@ def test_the_default_loss_is_mae():
     )
 
 
-@pytest.mark.parametrize(("epsilon", "fallback"), [(None, 30), (1e-6, 1e-6)])
+@pytest.mark.parametrize(("epsilon", "fallback"), [(None, 0), (1e-6, 1e-6)])
 def test_a_zero_anchor_takes_the_last_non_zero_value(epsilon, fallback):
     doubler = DummyRegressor(strategy="constant", constant=1)
     fitted = RatioTargetRegressor(doubler, anchor=[0, 1], epsilon=epsilon)

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from helpers import anchored_data, each_booster, regressor
 from sklearn.linear_model import Ridge
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from smapeboost import RatioTargetRegressor, SMAPERegressor, smape, wape
 
@@ -97,11 +98,28 @@ def test_constant_targets(booster, value, rows):
     np.testing.assert_allclose(forecast, value)
 
 
-@pytest.mark.parametrize("bad", [0, -5, np.nan])
-def test_unusable_anchors_fall_back_to_a_learned_size(bad):
+def test_a_missing_anchor_falls_back_to_a_learned_size():
     fitted = model("lightgbm").fit(X.assign(last=1e9 * X["last"]), 1e9 * Y)
-    forecast = fitted.predict(X_TEST.assign(last=bad))
+    forecast = fitted.predict(X_TEST.assign(last=np.nan))
     assert np.median(forecast) == pytest.approx(1e9 * np.median(Y), rel=0.25)
+
+
+@pytest.mark.parametrize("decide", [True, False])
+@pytest.mark.parametrize(
+    ("like_it", "expected"), [([], 0), ([0] * 5 + [900] * 2, 0), ([3] * 60, 3)]
+)
+def test_an_anchor_of_zero_gets_the_size_of_the_training_rows_like_it(like_it, expected, decide):
+    last = np.r_[np.zeros(len(like_it)), X["last"]][:, None]
+    fitted = model("lightgbm", anchor=0, decide=decide).fit(last, np.r_[like_it, X["last"]])
+    assert fitted.predict([[0.0], [-5.0]]) == pytest.approx([expected] * 2, rel=0.05)
+
+
+@pytest.mark.parametrize("kind", [SMAPERegressor, RatioTargetRegressor])
+@pytest.mark.parametrize("scaler", [StandardScaler, MinMaxScaler])
+def test_a_rescaled_anchor_is_refused(kind, scaler):
+    last = 288 + 5 * X[["a"]].to_numpy()
+    with pytest.raises(ValueError, match="not a last value"):
+        kind(anchor=0).fit(scaler().fit_transform(last), last[:, 0] + X["b"])
 
 
 def test_the_first_usable_anchor_wins():

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._estimators.base import AnchoredRegressor
-from .._forecasting.ranges import Noise
+from .._forecasting.adjusted import Scaling
 from .._forecasting.settings import Settings
 from .._forecasting.training import Trainer
 from .._panel.history import History, Rows
@@ -22,7 +22,7 @@ from .windows import Window
 
 
 @dataclass
-class Round:
+class Trial:
     """One window, and what all contestants in it share."""
 
     settings: Settings
@@ -36,15 +36,14 @@ class Round:
 
     @cached_property
     def trainer(self) -> Trainer:
-        # The forecaster's guards come with its combination: for every method, or for none.
-        is_guarded = self.settings.strategy == "auto"
-        return self.settings.trainer(
-            self.reader, self.past, may_combine=True, is_guarded=is_guarded
-        )
+        # The forecaster's effects and guards come with its combination, for all methods alike.
+        is_auto = self.settings.strategy == "auto"
+        options = {"may_combine": True, "is_guarded": is_auto, "takes_effects_out": is_auto}
+        return self.settings.trainer(self.reader, self.past, **options)  # type: ignore[arg-type]
 
     @property
     def season(self) -> int:
-        return self.trainer.features.season
+        return self.trainer.causes.features.season
 
 
 class Entry(NamedTuple):
@@ -56,16 +55,16 @@ class Entry(NamedTuple):
 
 class Contestant(ABC):
     @abstractmethod
-    def enter(self, round_: Round) -> Entry: ...
+    def enter(self, trial: Trial) -> Entry: ...
 
 
 @dataclass
 class Simple(Contestant):
     method: Naive
 
-    def enter(self, round_: Round) -> Entry:
+    def enter(self, trial: Trial) -> Entry:
         return Entry(
-            self.method(round_.past, round_.window.origins, round_.settings.horizon, round_.season)
+            self.method(trial.past, trial.window.origins, trial.settings.horizon, trial.season)
         )
 
 
@@ -77,8 +76,8 @@ def naive_contestants(*names: str) -> dict[str, Contestant]:
 class Learned(Contestant):
     method: Method
 
-    def enter(self, round_: Round) -> Entry:
-        trainer, origins, horizon = round_.trainer, round_.window.origins, round_.settings.horizon
+    def enter(self, trial: Trial) -> Entry:
+        trainer, origins, horizon = trial.trainer, trial.window.origins, trial.settings.horizon
         try:
             model = trainer.fit(
                 self.method.candidates, in_own_units=self.method.in_own_units, with_ranges=False
@@ -87,7 +86,7 @@ class Learned(Contestant):
             if not self.method.may_refuse:
                 raise
             return Entry(np.full((len(origins.series), horizon), np.nan), refusal=str(error))
-        return Entry(model.forecast(trainer.history, origins, horizon), trainer.seconds)
+        return Entry(model.predict(trainer.history, origins, horizon).values, trainer.seconds)
 
 
 @dataclass
@@ -100,17 +99,15 @@ class Configured(Contestant):
     history: History
     levels: Sequence[float] = field(default_factory=list)
 
-    def enter(self, round_: Round) -> Entry:
-        origins, horizon = round_.window.origins, self.settings.horizon
-        past, start = self.history.without_last(round_.window.hidden), time.perf_counter()
+    def enter(self, trial: Trial) -> Entry:
+        origins, horizon = trial.window.origins, self.settings.horizon
+        past, start = self.history.without_last(trial.window.hidden), time.perf_counter()
         model = self.settings.fit(self.regressor, self.reader, past)
-        seconds, past = time.perf_counter() - start, model.prepare(past)
-        forecasts = model.forecast(past, origins, horizon)
+        seconds = time.perf_counter() - start
+        forecasts, scaling, noise, _ = model.predict(past, origins, horizon)
         assert model.ranges is not None
         rows = Rows(np.arange(len(forecasts)), *origins[1:]).ahead(horizon)
-        noise = Noise.of(past, origins, model.features.season)
+        flat = forecasts.ravel(), Scaling(*map(np.ravel, scaling))
         return Entry(
-            forecasts,
-            seconds,
-            model.ranges.columns(noise, rows, forecasts.ravel(), list(self.levels)),
+            forecasts, seconds, model.ranges.columns(noise, rows, *flat, list(self.levels))
         )

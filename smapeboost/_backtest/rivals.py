@@ -13,8 +13,8 @@ from .._estimators.anchor import AnchorKey
 from .._estimators.base import AnchoredRegressor
 from .._estimators.boosting import Job
 from .._estimators.data import Data
-from .._estimators.team import Team
-from .._estimators.transformed import Ratios, Transform, TransformedRegressor
+from .._estimators.transformed import LogRatios, Ratios, Transform, TransformedRegressor
+from .._estimators.workers import Workers
 from .._support.types import Array, Estimator, Plain, Table
 from ..objective import SMAPEObjective
 from ..ratio import RatioTargetRegressor
@@ -29,7 +29,7 @@ _FLOORS = [(share, 0.0) for share in (0, 0.05, 0.1, 0.2, 0.4, 0.6)] + [
 
 @dataclass(frozen=True)
 class Levels(Transform):
-    def to_labels(self, data: Data, team: Team) -> Array:
+    def to_labels(self, data: Data, workers: Workers) -> Array:
         return data.y
 
     def to_levels(self, output: Array, anchor: Array) -> Array:
@@ -40,12 +40,17 @@ class Levels(Transform):
 class Log1p(Transform):
     """The change in log1p from the anchor, mirrored for negative values."""
 
-    def to_labels(self, data: Data, team: Team) -> Array:
+    def to_labels(self, data: Data, workers: Workers) -> Array:
         return np.sign(data.y) * np.log1p(np.abs(data.y)) - np.log1p(np.abs(data.anchor))
 
     def to_levels(self, output: Array, anchor: Array) -> Array:
         logs = output + np.log1p(np.abs(anchor))
         return np.sign(logs) * np.expm1(np.abs(logs))
+
+
+@dataclass(frozen=True)
+class LogsWherePossible(LogRatios):
+    """It gives way to `Log1p` on training rows that have no plain logs."""
 
 
 @dataclass(frozen=True)
@@ -55,8 +60,8 @@ class Snapped(Ratios):
     clip: float | None
     floor: tuple[float, float] = _FLOORS[0]
 
-    def to_labels(self, data: Data, team: Team) -> Array:
-        labels = super().to_labels(data, team)
+    def to_labels(self, data: Data, workers: Workers) -> Array:
+        labels = super().to_labels(data, workers)
         return labels.clip(-self.clip, self.clip) if self.clip else labels
 
     def to_levels(self, output: Array, anchor: Array) -> Array:
@@ -65,7 +70,7 @@ class Snapped(Ratios):
 
     def score(self, job: Job, data: Data, output: Array) -> tuple[float, float]:
         """The SMAPE after snapping can keep falling for longer."""
-        loss = np.abs(output - super().to_labels(data, job.team)).mean()
+        loss = np.abs(output - super().to_labels(data, job.workers)).mean()
         return self._best(job, data, output)[0], float(loss)
 
     def tuned(self, job: Job, data: Data, output: Array) -> "Snapped":
@@ -92,8 +97,8 @@ class Rival(TransformedRegressor):
         self.anchor = anchor
         self.early_stopping_rounds = early_stopping_rounds
 
-    def refit(self, X: Table, y: ArrayLike, **changes: Any) -> Self:
-        return super().refit(X, y, labels=self._learned["labels"], **changes)
+    def _refit(self, X: Table, y: ArrayLike, growth: float = 1.0, **changes: Any) -> Self:
+        return super()._refit(X, y, growth, labels=self._learned["labels"], **changes)
 
     def _constants(self) -> Plain:
         return {"labels": self.labels}
@@ -102,6 +107,11 @@ class Rival(TransformedRegressor):
         return learned["labels"]
 
     def _fit(self, job: Job) -> Plain:
+        if (
+            isinstance(self.labels, LogsWherePossible)
+            and (job.train.y / job.train.anchor <= 0).any()
+        ):
+            self.labels = Log1p()
         learned = super()._fit(job)
         if not (job.valid and self._trees and isinstance(self.labels, Snapped)):
             return learned
@@ -140,14 +150,19 @@ def _objective(booster: Estimator, smoothing: Any) -> Method:
     return Method([regressor], may_refuse=True)
 
 
+def smape_regressor(booster: Estimator, epsilon: float = 0.0) -> Method:
+    return Method([SMAPERegressor(booster, epsilon=epsilon)])
+
+
 LEARNED: dict[str, Callable[[Estimator], Method]] = {
     "level_mse": lambda booster: on_levels(_with(booster, "mse")),
     "level_mae": lambda booster: on_levels(_with(booster, "mae")),
+    "log_mse": lambda booster: Method([Rival(_with(booster, "mse"), LogsWherePossible())]),
     "log1p_mae": lambda booster: Method([Rival(_with(booster, "mae"), Log1p())]),
     "ratio_mse": lambda booster: _ratio(booster, "mse"),
     "ratio_mae": lambda booster: _ratio(booster, "mae"),
     "ratio_mae_snap": _snapping,
     "smape": lambda booster: _objective(booster, 0.0),
     "smoothed_smape": lambda booster: _objective(booster, "auto"),
-    "smape_regressor": lambda booster: Method([SMAPERegressor(booster)]),
+    "smape_regressor": smape_regressor,
 }

@@ -13,7 +13,7 @@ from .._panel.keys import build_frame
 from .._panel.panel import Panel
 from .._panel.reading import Reader
 from .._support.types import Array, Frame
-from .contestants import Contestant, Entry, Round, naive_contestants
+from .contestants import Contestant, Entry, Trial, naive_contestants
 from .naive import NAIVE
 from .windows import Cut, cut_windows
 
@@ -34,6 +34,7 @@ class Backtest(NamedTuple):
     refusals: dict[str, str]
     frame: Frame
     library: str
+    epsilon: float
 
 
 def run_backtest(
@@ -46,7 +47,7 @@ def run_backtest(
     progress: bool,
 ) -> Backtest:
     history, schema = panel.history, reader.schema
-    if taken := {schema.id_col, schema.time_col} & {*OWN_COLUMNS, *contestants}:
+    if taken := {*schema.id_cols, schema.time_col} & {*OWN_COLUMNS, *contestants}:
         raise ValueError(f"The result has its own column {taken.pop()!r}; rename the frame's")
     cuts = cut_windows(history, settings.horizon, windows, cut)
     everyone = {**contestants, **naive_contestants(*(n for n in NAIVE if n not in contestants))}
@@ -54,13 +55,13 @@ def run_backtest(
     scales = []
     with tqdm(total=len(cuts) * len(everyone), disable=not progress, leave=False) as bar:
         for window in cuts:
-            round_ = Round(settings, reader, history, window)
+            trial = Trial(settings, reader, history, window)
             for name, contestant in everyone.items():
                 bar.set_description(name)
-                entries[name].append(contestant.enter(round_))
+                entries[name].append(contestant.enter(trial))
                 bar.update()
             scales.append(
-                _scales(round_.past, round_.season)[window.origins.series].repeat(settings.horizon)
+                _scales(trial.past, trial.season)[window.origins.series].repeat(settings.horizon)
             )
 
     futures = [window.origins.ahead(settings.horizon) for window in cuts]
@@ -82,11 +83,13 @@ def run_backtest(
         for each in entries.values()
         for column in each[0].bounds
     }
-    keys = {} if panel.ids is None else {str(schema.id_col): (panel.ids, rows.series)}
+    keys = panel.ids.at(rows.series)
     keys[schema.time_col] = panel.times(rows)
     numbers = dict(zip(OWN_COLUMNS, (number, rows.step, actual), strict=True))
     frame = build_frame(
-        panel.library, keys, numbers | {name: forecasts[name] for name in contestants} | bounds
+        panel.timeline.library,
+        keys,
+        numbers | {name: forecasts[name] for name in contestants} | bounds,
     )
     seconds = {
         name: float(np.mean([entry.seconds for entry in entries[name]])) for name in contestants
@@ -104,12 +107,11 @@ def run_backtest(
         seconds,
         refusals,
         frame,
-        panel.library,
+        panel.timeline.library,
+        float(settings.epsilon),
     )
 
 
 def _scales(past: History, season: int) -> Array:
-    series = np.repeat(np.arange(len(past.starts)), past.spans)
-    is_past = np.arange(len(series)) - past.starts[series] < past.lengths[series]
-    series[~is_past | np.isnan(past.values)] = -1
+    series = np.where(past.is_past & ~np.isnan(past.values), past.series, -1)
     return naive_errors(past.values, series, len(past.starts), season)

@@ -6,12 +6,13 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from importlib import import_module
 from types import FrameType, ModuleType
 from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from .._loss.calibration import TreeRules
+from .._loss.fit import Fit
 from .._support.optional import require
 from .._support.types import Array, Booster, Estimator, Plain
 
@@ -28,6 +29,13 @@ METRIC = "SMAPERegressor always evaluates true SMAPE"
 SKEW = "it would skew the decision among signs"
 NOT_TREES = "SMAPE needs boosted trees"
 DART = "DART rescales earlier trees, so early stopping cannot return to the best round"
+
+
+class Stepper(ABC):
+    """An objective that can be told of the fit, and then need not look for it."""
+
+    @abstractmethod
+    def _step(self, y: Array, p: Array, weight: Array | None, fit: Fit) -> tuple[Array, Array]: ...
 
 
 class Task(NamedTuple):
@@ -76,6 +84,7 @@ class Library(ABC):
     suffix: ClassVar[str]
     panel_shape: ClassVar[Plain]
     quiet: ClassVar[Plain] = {}
+    absent_is_missing: ClassVar[bool] = False  # in a sparse matrix; otherwise it is zero
 
     @property
     def module(self) -> ModuleType:
@@ -87,22 +96,31 @@ class Library(ABC):
     # What a callback can learn of the fit that runs it.
 
     @abstractmethod
-    def tree_rules(self, booster: Booster) -> TreeRules: ...
-
-    @abstractmethod
-    def rounds_done(self, booster: Booster) -> int: ...
+    def fit_of(self, booster: Booster, *, is_first: bool, is_isolated: bool = False) -> Fit:
+        """Read the round and the settings, as they are now."""
 
     def is_isolated(self, booster: Booster) -> bool:
         """Say whether the rows are spread over workers that a callback cannot reach."""
         return False
 
-    def shared_size(self, booster: Booster) -> float:
-        """Return the size of the model's output, which isolated workers all agree on."""
-        raise NotImplementedError
+    @abstractmethod
+    def check_objective(self, booster: Booster, caller: FrameType) -> None:
+        """Refuse a fit that our objective would hang, or in which it could not learn."""
 
     @abstractmethod
-    def check_callback(self, booster: Booster, caller: FrameType, *, is_metric: bool) -> None:
-        """Refuse a fit that our objective or metric would hang, corrupt or fail to stop."""
+    def check_metric(self, booster: Booster, caller: FrameType) -> None:
+        """Refuse a fit that our metric would hang, corrupt or fail to stop."""
+
+    def told_of_fit(self, objective: Any, booster: Booster) -> Any:
+        """Return an objective of ours bound to this booster, and any other as it is."""
+        if not isinstance(objective, Stepper):
+            return objective
+
+        def step(y: Array, p: Array, sample_weight: Array | None = None) -> tuple[Array, Array]:
+            fit = self.fit_of(booster, is_first=False)
+            return objective._step(y, p, sample_weight, fit._replace(is_first=fit.round == 0))
+
+        return step
 
     def gather(self, value: T) -> list[T]:
         """Return the `value` of each worker in this thread's fit. All of them must call this."""
@@ -121,15 +139,33 @@ class Library(ABC):
         kind = type(estimator)
         return (kind.__module__.split(".")[0], kind.__name__) == (self.name, self.dask_regressor)
 
+    def describe(self, estimator: Estimator) -> Plain:
+        """Return the plain data from which `rebuild` makes an estimator with the same settings."""
+        return {
+            "library": self.name,
+            "is_on_dask": self.owns_on_dask(estimator),
+            "settings": estimator.get_params(deep=False),
+        }
+
+    def rebuild(self, description: Plain) -> Estimator:
+        kind = getattr(self.module, self.regressor)
+        if description["is_on_dask"]:
+            kind = getattr(import_module(f"{self.name}.dask"), self.dask_regressor)
+        # A later release of the booster may not know a setting that was left unset.
+        return kind(**{k: v for k, v in description["settings"].items() if v is not None})
+
     @abstractmethod
     def local_twin(self, estimator: Estimator) -> Estimator:
         """Return the one-machine regressor that each worker trains in a Dask one's place."""
 
-    def host_team(self, workers: int, host: str) -> AbstractContextManager[Plain]:
-        """Give what each worker needs for `join_team`, and last until all have left."""
+    def tracker_starter(self, estimator: Estimator) -> Callable[[int, str], Plain]:
+        """Return what the scheduler runs, given the count of workers and its own host.
+
+        Its result is what each worker needs for `join_workers`.
+        """
         raise NotImplementedError
 
-    def join_team(self, invitation: Plain, rank: int) -> AbstractContextManager[object]:
+    def join_workers(self, invitation: Plain, rank: int) -> AbstractContextManager[object]:
         raise NotImplementedError
 
     @abstractmethod
@@ -163,8 +199,8 @@ class Library(ABC):
         """Return a copy that trains on a built-in loss or an objective."""
 
     @abstractmethod
-    def threads(self, estimator: Estimator) -> int:
-        """Return the estimator's number of threads; 0 is the library's default."""
+    def threads(self, estimator: Estimator | None) -> int:
+        """Return the estimator's number of threads on this machine; 0 is OpenMP's default."""
 
     def with_threads(self, estimator: Estimator, threads: int) -> Estimator:
         return copy_of(estimator, n_jobs=threads)
@@ -209,12 +245,6 @@ def copy_of(estimator: Estimator, **changes: Any) -> Estimator:
     from sklearn.base import clone  # not at import: the objective alone should load quickly
 
     return clone(estimator).set_params(**changes)
-
-
-def thread_count(jobs: Any) -> int:
-    from joblib import effective_n_jobs
-
-    return effective_n_jobs(int(jobs)) if jobs else 0
 
 
 def enclosing_call(frame: FrameType | None, module: str, *functions: str) -> Plain:

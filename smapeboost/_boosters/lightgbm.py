@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import inspect
 import math
+import os
+import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from types import FrameType
 from typing import Any, ClassVar
 
 import numpy as np
 
-from .._loss.calibration import TreeRules
+from .._loss.fit import Fit, TreeRules
 from .._support.checks import positive_integer
 from .._support.types import Array, Booster, Estimator, Plain
 from . import base
@@ -25,6 +28,7 @@ _ALIASES = {
     "num_iterations": "n_iter nrounds max_iter num_tree num_round num_trees num_rounds "
     "num_iteration num_boost_round n_estimators",
     "learning_rate": "eta shrinkage_rate",
+    "num_leaves": "max_leaf num_leaf max_leaves max_leaf_nodes",
     "num_threads": "nthread nthreads num_thread n_jobs",
     "seed": "random_seed random_state",
     "feature_fraction": "sub_feature colsample_bytree",
@@ -48,6 +52,11 @@ _ALIASES = {
     "machine_list_filename": "mlist machine_list machine_list_file",
 }
 _COLUMN_SHARES = ("feature_fraction", "feature_fraction_bynode")
+_RULE_NAMES = (
+    *("learning_rate", "lambda_l1", "lambda_l2", "min_gain_to_split", "min_sum_hessian_in_leaf"),
+    *("max_delta_step", "boosting", "xgboost_dart_mode", "seed"),
+)
+_RULE_SPELLINGS = [each for name in _RULE_NAMES for each in (name, *_ALIASES.get(name, "").split())]
 _NO_METRIC = {"none", "null", "custom", "na"}
 _L2 = {"l2", "regression"}
 
@@ -85,6 +94,40 @@ def _built_in_metrics(settings: Plain) -> list[str]:
     return [name for name in names if name not in _NO_METRIC]
 
 
+def _tree_rules(settings: Plain) -> TreeRules:
+    rate = float(settings.get("learning_rate", 0.1))
+    refill = 1.0 if _is_on(settings, "xgboost_dart_mode") else 1 / rate
+    return TreeRules(
+        rate=rate,
+        seed=int(settings.get("seed", 0)),
+        l1=float(settings.get("lambda_l1", 0)),
+        l2=float(settings.get("lambda_l2", 0)),
+        min_gain=float(settings.get("min_gain_to_split", 0)),
+        min_leaf_curvature=float(settings.get("min_sum_hessian_in_leaf", 1e-3)),
+        max_leaf=max(float(settings.get("max_delta_step", 0)), 0) or math.inf,
+        # LightGBM finds one histogram by subtracting two others. Above this sum, the rounding
+        # error can pass for rows, and training aborts.
+        max_curvature_sum=1e11,
+        needs_split=True,
+        refill=refill if _word(settings, "boosting") == "dart" else 0.0,
+    )
+
+
+@lru_cache(maxsize=64)
+def _spelled_rules(values: tuple[Any, ...]) -> TreeRules | None:
+    """Return None where a setting has two spellings: either may have been the last one set."""
+    given = {
+        n: value for n, value in zip(_RULE_SPELLINGS, values, strict=True) if value is not None
+    }
+    settings = main_names(given)
+    return _tree_rules(settings) if len(settings) == len(given) else None
+
+
+def _settings_in_force(booster: Booster) -> Plain:
+    listed = booster.model_to_string(num_iteration=1).partition("\nparameters:")[2]
+    return dict(re.findall(r"^\[(\w+): (.*)\]$", listed, re.MULTILINE))
+
+
 class LightGBM(Library):
     name, regressor, dask_regressor, suffix = (
         "lightgbm",
@@ -95,76 +138,80 @@ class LightGBM(Library):
     panel_shape: ClassVar[Plain] = {
         "num_leaves": 63,
         "min_child_samples": 50,
-        "subsample_for_bin": 30_000,
+        "subsample_for_bin": 5_000,
     }
     quiet: ClassVar[Plain] = {"verbose": -1}
 
-    def tree_rules(self, booster: Booster) -> TreeRules:
-        settings = main_names(booster.params)
-        rate = float(settings.get("learning_rate", 0.1))
-        refill = 1.0 if _is_on(settings, "xgboost_dart_mode") else 1 / rate
-        return TreeRules(
-            rate=rate,
-            l1=float(settings.get("lambda_l1", 0)),
-            l2=float(settings.get("lambda_l2", 0)),
-            min_gain=float(settings.get("min_gain_to_split", 0)),
-            min_leaf_curvature=float(settings.get("min_sum_hessian_in_leaf", 1e-3)),
-            max_leaf=max(float(settings.get("max_delta_step", 0)), 0) or math.inf,
-            # LightGBM finds one histogram by subtracting two others. Above this sum, the
-            # rounding error can pass for rows, and training aborts.
-            max_curvature_sum=1e11,
-            counts_categories=bool(settings.get("categorical_feature")),
-            samples_columns=any(float(settings.get(name, 1)) < 1 for name in _COLUMN_SHARES),
-            needs_split=True,
-            refill=refill if _word(settings, "boosting") == "dart" else 0.0,
+    def fit_of(self, booster: Booster, *, is_first: bool, is_isolated: bool = False) -> Fit:
+        rules = _spelled_rules(tuple(map(booster.params.get, _RULE_SPELLINGS)))
+        fit = Fit(
+            rules or _tree_rules(_settings_in_force(booster)), booster.current_iteration(), is_first
         )
+        # A first tree that has no split is kept, and later ones are dropped.
+        if is_isolated or fit.round < 2:
+            size = max(abs(booster.lower_bound()), abs(booster.upper_bound()))
+            fit = fit._replace(isolated_size=size if is_isolated else None)
+            return fit if size else self._before_any_tree(booster, fit)
+        return fit
 
-    def rounds_done(self, booster: Booster) -> int:
-        return int(booster.current_iteration())
+    def _before_any_tree(self, booster: Booster, fit: Fit) -> Fit:
+        """The tree that carries the start value must split, whichever columns it is given."""
+        settings, features = main_names(booster.params), booster.dump_model()["feature_infos"]
+        is_categorical = [bool(feature["values"]) for feature in features.values()]
+        samples_columns = any(float(settings.get(name, 1)) < 1 for name in _COLUMN_SHARES)
+        may_retry = samples_columns and any(is_categorical) and not all(is_categorical)
+        l2 = fit.rules.l2 + all(is_categorical) * float(settings.get("cat_l2", 10))
+        is_blank = fit.round > 0
+        return fit._replace(
+            rules=fit.rules._replace(l2=l2), is_blank=is_blank, is_stuck=is_blank and not may_retry
+        )
 
     def is_isolated(self, booster: Booster) -> bool:
         settings = main_names(booster.params)
         return int(settings.get("num_machines", len(_words(settings.get("machines", []))))) > 1
 
-    def shared_size(self, booster: Booster) -> float:
-        return max(abs(booster.lower_bound()), abs(booster.upper_bound()))
-
-    def check_callback(self, booster: Booster, caller: FrameType, *, is_metric: bool) -> None:
-        settings = main_names(booster.params)
-        call = base.enclosing_call(caller, "lightgbm.engine", "train", "cv")
-        stoppers = [c for c in call.get("callbacks") or [] if hasattr(c, "stopping_rounds")]
-        is_dart = _word(settings, "boosting") == "dart"
-        is_custom = _word(settings, "objective") in _NO_METRIC
-        may_corrupt = is_metric and is_dart and is_custom
-        if may_corrupt and base.enclosing_call(caller, "lightgbm.basic", "eval_train"):
-            raise ValueError(
-                "A custom metric on the training set corrupts LightGBM's DART under a custom "
-                "objective. Evaluate on validation sets only."
-            )
-        is_set = float(settings.get("early_stopping_round", 0)) > 0
-        if not call or is_dart or not (stoppers or is_set):
-            return
-        if self.is_isolated(booster):
-            raise ValueError(
-                "Early stopping can hang distributed LightGBM, because each worker decides from "
-                "its own shard. Remove it and choose n_estimators from the SMAPE of predict."
-            )
-        others = _built_in_metrics(settings)
-        first_only = all(getattr(stopper, "first_metric_only", False) for stopper in stoppers) and (
-            not is_set or _is_on(settings, "first_metric_only")
-        )
-        # Someone who puts a metric first and stops on it alone only wants SMAPE reported.
-        if is_metric and others and not (first_only and others[0] not in _L2):
-            raise ValueError(
-                f"LightGBM would also stop early on its own metric {others[0]!r}, and so miss "
-                "the round with the lowest SMAPE. Pass metric='None' to the regressor or in params."
-            )
-        if not is_metric and not call.get("feval") and others and set(others) <= _L2:
+    def check_objective(self, booster: Booster, caller: FrameType) -> None:
+        call, metrics, _ = self._early_stopping(booster, caller)
+        if metrics and set(metrics) <= _L2 and not call.get("feval"):
             warnings.warn(
                 "LightGBM will stop early on l2, not on SMAPE. Pass metric='None' to the "
                 "regressor, and eval_metric=LightGBMMetric() to fit.",
                 stacklevel=2,
             )
+
+    def check_metric(self, booster: Booster, caller: FrameType) -> None:
+        settings = main_names(booster.params)
+        is_custom = _word(settings, "objective") in _NO_METRIC
+        may_corrupt = is_custom and _word(settings, "boosting") == "dart"
+        if may_corrupt and base.enclosing_call(caller, "lightgbm.basic", "eval_train"):
+            raise ValueError(
+                "A custom metric on the training set corrupts LightGBM's DART under a custom "
+                "objective. Evaluate on validation sets only."
+            )
+        _, metrics, is_first_only = self._early_stopping(booster, caller)
+        # Someone who puts a metric first and stops on it alone only wants SMAPE reported.
+        if metrics and not (is_first_only and metrics[0] not in _L2):
+            raise ValueError(
+                f"LightGBM would also stop early on its own metric {metrics[0]!r}, and so miss "
+                "the round with the lowest SMAPE. Pass metric='None' to the regressor or in params."
+            )
+
+    def _early_stopping(self, booster: Booster, caller: FrameType) -> tuple[Plain, list[str], bool]:
+        """Return the call to `train`, the built-in metrics that stop it, and if only the first."""
+        settings = main_names(booster.params)
+        call = base.enclosing_call(caller, "lightgbm.engine", "train", "cv")
+        stoppers = [c for c in call.get("callbacks") or [] if hasattr(c, "stopping_rounds")]
+        is_set = float(settings.get("early_stopping_round", 0)) > 0
+        if not call or _word(settings, "boosting") == "dart" or not (stoppers or is_set):
+            return call, [], False
+        if self.is_isolated(booster):
+            raise ValueError(
+                "Early stopping can hang distributed LightGBM, because each worker decides from "
+                "its own shard. Remove it and choose n_estimators from the SMAPE of predict."
+            )
+        first_only = [getattr(stopper, "first_metric_only", False) for stopper in stoppers]
+        first_only.append(not is_set or _is_on(settings, "first_metric_only"))
+        return call, _built_in_metrics(settings), all(first_only)
 
     def local_twin(self, estimator: Estimator) -> Estimator:
         raise TypeError(
@@ -208,8 +255,13 @@ class LightGBM(Library):
     def with_loss(self, estimator: Estimator, loss: Loss | Objective) -> Estimator:
         return base.copy_of(estimator, objective=loss)
 
-    def threads(self, estimator: Estimator) -> int:
-        return base.thread_count(self.settings(estimator).get("num_threads"))
+    def threads(self, estimator: Estimator | None) -> int:
+        from joblib import cpu_count
+
+        jobs = None if estimator is None else self.settings(estimator).get("num_threads")
+        if jobs is None:
+            return 0 if "OMP_NUM_THREADS" in os.environ else cpu_count(only_physical_cores=True)
+        return int(jobs) if int(jobs) >= 0 else max(cpu_count() + 1 + int(jobs), 1)
 
     def max_rounds(self, estimator: Estimator) -> int:
         return positive_integer(self.settings(estimator).get("num_iterations", 100), "n_estimators")
@@ -218,8 +270,8 @@ class LightGBM(Library):
         self, estimator: Estimator, task: Task, valid: Sequence[Array], layout: Layout
     ) -> Rounds:
         params = self._training_params(estimator, task)
-        custom = _native_objective(task.objective or params.get("objective"))
-        if custom:
+        objective = task.objective or params.get("objective")
+        if callable(objective):
             params["objective"] = "none"
         categorical = {
             *layout.categorical,
@@ -233,14 +285,19 @@ class LightGBM(Library):
             feature_name=layout.plain_names() or "auto",
             categorical_feature=sorted(categorical) or "auto",
         ).construct()
-        if custom and not any(map(data.feature_num_bin, range(data.num_feature()))):
+        if callable(objective) and not any(map(data.feature_num_bin, range(data.num_feature()))):
             # A custom objective aborts where every column is constant. Ours start at 0.
-            params["objective"], custom = "l1", None
+            params["objective"] = objective = "l1"
             if task.objective:
                 data.set_label(np.zeros(len(task.labels)))
         booster = self.module.Booster(params, data)
+        custom = _native_objective(self.told_of_fit(objective, booster))
+        if custom and int(params.get("max_depth", -1)) > 0:
+            custom = _without_depth_warning(booster, params, custom)
         for number, X in enumerate(valid):
-            booster.add_valid(data.create_valid(X, np.zeros(len(X)), params=params), str(number))
+            booster.add_valid(
+                data.create_valid(X, np.zeros(X.shape[0]), params=params), str(number)
+            )
         predictions: list[Array] = []
 
         def collect(prediction: Array, _: object) -> tuple[str, float, bool]:
@@ -267,7 +324,7 @@ class LightGBM(Library):
         if task.is_ours:
             # These count rows by their share of the curvature. At their defaults, a category
             # that is far from its start looks too small to split off, and is never learned.
-            params = {"min_data_per_group": 1, "cat_smooth": 1} | params
+            params = {"min_data_per_group": 1, "cat_smooth": 1, "num_leaves": 31} | params
             params.pop("sigmoid", None)
         if task.classes:
             params |= {
@@ -307,6 +364,23 @@ def _positions(columns: Any, layout: Layout) -> list[int]:
         return [names.index(key) if isinstance(key, str) else int(key) for key in columns]
     except ValueError as error:
         raise ValueError(f"categorical_feature must name columns of X: {error}") from None
+
+
+def _without_depth_warning(booster: Booster, params: Plain, objective: Objective) -> Objective:
+    """A first custom update resets the parameters, and then warns that `num_leaves` was not set.
+
+    It does so only under a limit on depth, so that limit is lifted until the objective is called.
+    """
+    pending = {name: params[name] for name in ("max_depth", "num_leaves") if name in params}
+    booster.reset_parameter({"max_depth": -1})
+
+    def restoring(*arguments: Any) -> tuple[Array, Array]:
+        if pending:
+            booster.reset_parameter(dict(pending))
+            pending.clear()
+        return objective(*arguments)
+
+    return restoring
 
 
 def _native_objective(objective: Any) -> Callable[[Array, Any], Any] | None:

@@ -6,15 +6,14 @@ import inspect
 import json
 import math
 import pickle
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from importlib import import_module
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from types import FrameType
 from typing import Any, ClassVar
 
 import numpy as np
 
-from .._loss.calibration import TreeRules
+from .._loss.fit import Fit, TreeRules
 from .._support.archive import Refusal
 from .._support.checks import positive_integer
 from .._support.types import Array, Booster, Estimator, Plain
@@ -31,14 +30,26 @@ _ALIASES = {
 }
 _LOSSES = {"mae": "reg:absoluteerror", "mse": "reg:squarederror"}
 
+# Under any other, XGBoost would pass our predictions through a link, or refit the leaves.
+_INERT_OBJECTIVES = ("reg:squarederror", "reg:squaredlogerror", "reg:pseudohubererror")
+
 
 def _main_names(params: Mapping[str, Any]) -> Plain:
-    return {_ALIASES.get(name, name): value for name, value in params.items() if value is not None}
+    """Given both spellings, XGBoost takes the long one."""
+    given = {name: value for name, value in params.items() if value is not None}
+    aliased = {_ALIASES[name]: given.pop(name) for name in _ALIASES if name in given}
+    return aliased | given
 
 
-def _leaves(config: Plain) -> Iterator[tuple[str, Any]]:
-    for name, value in config.items():
-        yield from _leaves(value) if isinstance(value, dict) else [(name, value)]
+def _config(booster: Booster) -> Plain:
+    """Return the settings in force, from all the sections in which XGBoost keeps them."""
+    settings: Plain = {}
+    json.loads(booster.save_config(), object_hook=settings.update)
+    return settings
+
+
+def _release(version: str) -> list[int]:
+    return [int(number) for number in version.split(".")[:2]]
 
 
 def _flat_if_empty(output: Array) -> Array:
@@ -52,31 +63,48 @@ def _drops_trees(settings: Plain) -> bool:
 
 class XGBoost(Library):
     name, regressor, dask_regressor, suffix = "xgboost", "XGBRegressor", "DaskXGBRegressor", "ubj"
+    absent_is_missing = True
     panel_shape: ClassVar[Plain] = {"max_depth": 8, "min_child_weight": 100}
 
-    def tree_rules(self, booster: Booster) -> TreeRules:
-        config = json.loads(booster.save_config())["learner"]["gradient_booster"]
-        settings = _main_names(dict(_leaves(config)))
-        return TreeRules(
-            rate=float(settings.get("learning_rate", 0.3)),
-            l1=float(settings.get("reg_alpha", 0)),
-            l2=float(settings.get("reg_lambda", 1)),
+    def fit_of(self, booster: Booster, *, is_first: bool, is_isolated: bool = False) -> Fit:
+        settings = _config(booster)
+        rules = TreeRules(
+            rate=float(settings["learning_rate"]),
+            seed=int(settings["seed"]),
+            l1=float(settings["reg_alpha"]),
+            l2=float(settings["reg_lambda"]),
             min_gain=float(settings.get("gamma", 0)),
             min_leaf_curvature=float(settings.get("min_child_weight", 1)),
             max_leaf=float(settings.get("max_delta_step", 0)) or math.inf,
             gain_floor=1e-6,
             max_gradient_sum=1e18,  # its square has to fit float32
+            shares_trees=settings.get("multi_strategy") == "multi_output_tree",
             refill=float(_drops_trees(settings)),
         )
+        return Fit(rules, booster.num_boosted_rounds(), is_first, self.gather)
 
-    def rounds_done(self, booster: Booster) -> int:
-        return int(booster.num_boosted_rounds())
-
-    def check_callback(self, booster: Booster, caller: FrameType, *, is_metric: bool) -> None:
+    def check_objective(self, booster: Booster, caller: FrameType) -> None:
+        own = json.loads(booster.save_config())["learner"]["objective"]["name"]
+        is_inert = own == _LOSSES["mae"] and _release(self.module.__version__) >= [3, 4]
+        if not (is_inert or own in _INERT_OBJECTIVES):
+            raise ValueError(
+                f"params has objective={own!r}, which XGBoost still applies beside obj=, to the "
+                "predictions or the leaves. Remove it from params."
+            )
         call = base.enclosing_call(caller, "xgboost.training", "train", "cv")
-        is_only_ours = is_metric and call.get("early_stopping_rounds")
-        if is_only_ours and call.get("maximize"):
-            raise ValueError("maximize=True would stop at the highest SMAPE. Remove it.")
+        is_forest = int(_config(booster).get("num_parallel_tree", 1)) > 1
+        if is_forest and call.get("num_boost_round") == 1 and not call.get("xgb_model"):
+            raise ValueError(
+                "A random forest has one round, and SMAPE takes many steps to minimise. Use "
+                "XGBRegressor, with num_parallel_tree if you want a forest in each round."
+            )
+
+    def check_metric(self, booster: Booster, caller: FrameType) -> None:
+        call = base.enclosing_call(caller, "xgboost.training", "train", "cv")
+        for stopper in call.get("callbacks") or []:
+            follows_ours = (getattr(stopper, "metric_name", None) or "smape").endswith("smape")
+            if follows_ours and getattr(stopper, "maximize", False):
+                raise ValueError("maximize=True would stop at the highest SMAPE. Remove it.")
 
     def gather(self, value: T) -> list[T]:
         collective = self.module.collective
@@ -96,14 +124,28 @@ class XGBoost(Library):
     def local_twin(self, estimator: Estimator) -> Estimator:
         return self.make(**{k: v for k, v in estimator.get_params().items() if k != "coll_cfg"})
 
-    @contextmanager
-    def host_team(self, workers: int, host: str) -> Iterator[Plain]:
-        tracker = import_module("xgboost.tracker").RabitTracker(workers, host, sortby="task")
-        tracker.start()
-        yield dict(tracker.worker_args())
-        tracker.wait_for()
+    def tracker_starter(self, estimator: Estimator) -> Callable[[int, str], Plain]:
+        config = estimator.get_params().get("coll_cfg")
+        host, port, timeout = (
+            getattr(config, f"tracker_{name}", None) for name in ("host_ip", "port", "timeout")
+        )
+        options = config.get_comm_config({}) if config else {}
 
-    def join_team(self, invitation: Plain, rank: int) -> AbstractContextManager[object]:
+        # It names nothing of this module, so that the scheduler needs no smapeboost.
+        def start(workers: int, own_host: str) -> Plain:
+            from importlib import import_module
+            from threading import Thread
+
+            tracker = import_module("xgboost.tracker").RabitTracker(
+                workers, host or own_host, port or 0, sortby="task", timeout=timeout or 0
+            )
+            tracker.start()
+            Thread(target=tracker.wait_for, daemon=True).start()
+            return dict(tracker.worker_args()) | options
+
+        return start
+
+    def join_workers(self, invitation: Plain, rank: int) -> AbstractContextManager[object]:
         return self.module.collective.CommunicatorContext(**invitation, dmlc_task_id=f"{rank:06}")
 
     def settings(self, estimator: Estimator) -> Plain:
@@ -144,8 +186,8 @@ class XGBoost(Library):
     def with_loss(self, estimator: Estimator, loss: Loss | Objective) -> Estimator:
         return base.copy_of(estimator, objective=_LOSSES[loss] if isinstance(loss, str) else loss)
 
-    def threads(self, estimator: Estimator) -> int:
-        return base.thread_count(self.settings(estimator).get("n_jobs"))
+    def threads(self, estimator: Estimator | None) -> int:
+        return 0 if estimator is None else max(int(self.settings(estimator).get("n_jobs", 0)), 0)
 
     def max_rounds(self, estimator: Estimator) -> int:
         return positive_integer(self.settings(estimator).get("n_estimators", 100), "n_estimators")
@@ -155,7 +197,7 @@ class XGBoost(Library):
     ) -> Rounds:
         settings = self.settings(estimator)
         params = self._training_params(estimator, task, layout)
-        custom = _native_objective(task.objective or settings.get("objective"))
+        objective = task.objective or settings.get("objective")
         types = list(settings.get("feature_types") or ["q"] * task.X.shape[1])
         for position in layout.categorical:
             types[position] = "c"
@@ -176,9 +218,9 @@ class XGBoost(Library):
             else:
                 data = self.module.DMatrix(task.X, **labelled)
             # Some objectives count their outputs from the labels of every matrix.
-            watched = [self.module.DMatrix(X, np.zeros(len(X)), **options) for X in valid]
+            watched = [self.module.DMatrix(X, np.zeros(X.shape[0]), **options) for X in valid]
             booster = self.module.Booster(params, [data, *watched])
-            rounds = 0
+            custom, rounds = _native_objective(self.told_of_fit(objective, booster)), 0
             while True:
                 booster.update(data, rounds, custom)
                 rounds += 1
@@ -215,10 +257,7 @@ class XGBoost(Library):
 
     def require_reads(self, version: str) -> None:
         # 2.1, for one, opens a file of 3.2 and silently drops its start value.
-        saved, installed = (
-            [int(n) for n in v.split(".")[:2]] for v in (version, self.module.__version__)
-        )
-        if saved > installed:
+        if _release(version) > _release(self.module.__version__):
             raise Refusal(
                 f"was saved with xgboost {version}, which the installed "
                 f"{self.module.__version__} may misread; upgrade xgboost"

@@ -10,28 +10,39 @@ from .._support.averaging import effective_rows
 from .._support.types import Array, Plain
 from .columns import Columns
 from .data import Data
-from .team import Team
+from .workers import Workers
 
 AnchorKey = str | int | list[str | int] | None
+_ENOUGH_ROWS = 10
+_ROWS_TO_JUDGE, _VALUES_TO_JUDGE = 50, 5
 
 
 @dataclass
 class Anchor:
-    """Takes the first usable value of some columns, or else `fallback`."""
+    """Takes the first usable value of some columns, or else a size learned in training."""
 
     positions: list[int]
     allows_negative: bool
-    fallback: float = np.nan
+    fallback: float = np.nan  # where all the columns are missing
+    at_zero: float = np.nan  # where one is known, but none is usable
 
     @classmethod
-    def learn(cls, positions: list[int], data: Data, team: Team, *, allows_negative: bool) -> Self:
-        """Fall back on the median size of y on rows with no anchor, or on all if those are few."""
-        anchor, weight = cls(positions, allows_negative), data.weight_or_ones
-        has_size = (data.y != 0) & (weight > 0)
-        rows = has_size & np.isnan(anchor.choose(data.anchor))
-        rows = rows if team.sum(effective_rows(weight[rows])) >= 10 else has_size
+    def learn(
+        cls, positions: list[int], data: Data, workers: Workers, *, allows_negative: bool
+    ) -> Self:
+        """Each stand-in is the median size of y on the training rows that need it."""
+        anchor, weight = cls(positions, allows_negative, at_zero=0.0), data.weight_or_ones
+        chosen, has_size = anchor.choose(data.anchor), data.y != 0
+
+        def median(best: Array, otherwise: Array, default: float) -> float:
+            is_enough = workers.sum(effective_rows(weight[best])) >= _ENOUGH_ROWS
+            rows = (best if is_enough else otherwise) & (weight > 0)
+            return workers.median(abs(data.y[rows]), weight[rows]) if workers.any(rows) else default
+
         # Where y is all zero, so is every forecast, and any anchor will do.
-        anchor.fallback = team.median(np.abs(data.y[rows]), weight[rows]) if team.any(rows) else 1.0
+        anchor.fallback = median(has_size & np.isnan(chosen), has_size, default=1.0)
+        # Forecasts shrink with their anchor, so with no evidence to the contrary, 0 gives 0.
+        anchor.at_zero = median(has_size & (chosen == 0), chosen == 0, default=0.0)
         return anchor
 
     def constants(self) -> Plain:
@@ -39,15 +50,43 @@ class Anchor:
             "anchor_columns": list(self.positions),
             "anchor_may_be_negative": self.allows_negative,
             "anchor_fallback": self.fallback,
+            "anchor_at_zero": self.at_zero,
         }
 
     def choose(self, candidates: Array) -> Array:
         """Return each row's anchor, from a matrix of the columns at `positions`."""
-        anchors: Any = np.float64(self.fallback)
+        anchors = np.where(np.isnan(candidates).all(axis=1), self.fallback, self.at_zero)
         for column in candidates.T[::-1]:
             is_usable = (np.abs(column) if self.allows_negative else column) > 0
-            anchors = np.where(is_usable, column.astype(np.float64, copy=False), anchors)
-        return anchors if self.positions else np.full(len(candidates), anchors)
+            anchors = np.where(is_usable, column, anchors)
+        return anchors
+
+    def is_stand_in(self, anchors: Array) -> Array:
+        return (anchors == self.fallback) | (anchors == self.at_zero)
+
+
+def require_last_values(data: Data, workers: Workers) -> None:
+    """Refuse an anchor column whose signs or sizes are plainly not those of y."""
+    for column in data.anchor.T:
+        rows = (np.abs(column) > 0) & (data.y != 0) & (data.weight_or_ones > 0)
+        y, anchor, weight = data.y[rows], column[rows], data.weight_or_ones[rows]
+        variety = workers.sum(len(np.unique(y[:: len(y) // 1000 + 1])))
+        if workers.sum(len(y)) < _ROWS_TO_JUDGE or variety < _VALUES_TO_JUDGE:
+            continue
+        negative = [workers.mean(values < 0, weight) for values in (anchor, y)]
+        logs = np.log(np.abs(y)), np.log(np.abs(y)) - np.log(np.abs(anchor))
+        centres = [workers.mean(values, weight) for values in logs]
+        spreads = [workers.mean(np.abs(v - c), weight) for v, c in zip(logs, centres, strict=True)]
+        if negative[0] > negative[1] + 0.25:
+            cause = f"{negative[0]:.0%} of its values are negative, against {negative[1]:.0%} of y"
+        elif spreads[1] > 3 * spreads[0] and abs(centres[1]) > np.log(50):
+            cause = f"y is about {np.exp(centres[1]):.3g} times as large, and varies far less"
+        else:
+            continue
+        raise ValueError(
+            f"anchor is not a last value of y: {cause}. If the column was standardised or "
+            "rescaled, pass it through unchanged; trees need no scaling."
+        )
 
 
 def anchor_positions(anchor: Any, columns: Columns, labels: list[Any]) -> list[int]:

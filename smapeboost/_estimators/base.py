@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import RegressorMixin, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
@@ -16,30 +17,34 @@ from sklearn.utils import Tags
 from .._boosters.base import Layout, Library, Loss
 from .._boosters.libraries import LIBRARIES, library_of, table_booster
 from .._support.archive import ReadMember
-from .._support.checks import positive_integer
+from .._support.checks import is_real, positive_integer
 from .._support.types import Array, Booster, Estimator, Plain, Table
-from . import cluster, format1
-from .anchor import Anchor, AnchorKey, anchor_positions
+from . import cluster, format1, format2
+from .anchor import Anchor, AnchorKey, anchor_positions, require_last_values
 from .boosting import Job, OnRound, Trees
 from .columns import Columns, as_table
 from .data import Data, Given, eval_sets
 from .saving import Saved, State
 from .skill import smape_skill
-from .team import Team
+from .workers import Workers
 
 _UNTUNED_ROUNDS = 100
+_PATIENCE = 50
+_DENSE_BATCH_VALUES = 4_000_000
 
 
 class AnchoredRegressor(RegressorMixin, Saved):
     estimator: Estimator | None
     anchor: AnchorKey
     early_stopping_rounds: int | None
-    default_loss: ClassVar[Loss | None] = None
+    validation_fraction: float | None = None
+    _default_loss: ClassVar[Loss | None] = None
     _fitted = ("_learned", "_columns", "_anchor", "_trees")
     _learned: Plain  # a subclass's own constants, as plain data
     _trees: Trees | None  # None around an estimator that is no booster
     _upgrade_file = staticmethod(format1.upgrade_file)
     _upgrade_pickle = staticmethod(format1.upgrade_pickle)
+    _upgrade_fitted = staticmethod(format2.upgrade)
 
     def fit(
         self,
@@ -48,6 +53,8 @@ class AnchoredRegressor(RegressorMixin, Saved):
         sample_weight: ArrayLike | None = None,
         eval_set: Sequence[tuple[Table, ArrayLike]] | None = None,
         *,
+        eval_X: Table | None = None,
+        eval_y: ArrayLike | None = None,
         eval_sample_weight: Sequence[ArrayLike | None] | None = None,
         rounds: Mapping[str, int] | None = None,
         on_round: OnRound | None = None,
@@ -56,15 +63,18 @@ class AnchoredRegressor(RegressorMixin, Saved):
 
         Parameters
         ----------
-        X : array, or pandas or polars frame
+        X : array, sparse matrix, or pandas or polars frame
             NaN is allowed. Categorical and text columns are categories. With a
             DaskXGBRegressor, X and the other rows may be Dask arrays or frames.
         y, sample_weight : array-like
             Finite targets, and how many times each row counts.
         eval_set : list of (X, y), optional
             Scored by true SMAPE after each round. Early stopping follows the last.
+        eval_X, eval_y : optional
+            One evaluation set in two arguments, or tuples of several. A `Pipeline` can
+            transform `eval_X` with `transform_input`.
         eval_sample_weight : list of array-like, optional
-            Weights for each of `eval_set`.
+            Weights for each evaluation set.
         rounds : dict, optional
             Another fit's `rounds_`, to train those tree counts again on more data.
         on_round : callable, optional
@@ -72,27 +82,49 @@ class AnchoredRegressor(RegressorMixin, Saved):
             end the fit, as Optuna's pruning does.
         """
         self._forget()
+        evaluated = eval_sets(eval_set, eval_X, eval_y, eval_sample_weight)
+        return self._fit_sets([Given(X, y, sample_weight), *evaluated], rounds or {}, on_round)
+
+    def _fit_sets(
+        self,
+        sets: Sequence[Given],
+        rounds: Mapping[str, int],
+        on_round: OnRound | None = None,
+        *,
+        trusts_anchor: bool = False,
+        epsilon: float = 0.0,
+    ) -> Self:
+        """Train on the first set, and score any others with our own epsilon or else this one."""
+        X, fraction = sets[0].X, self.validation_fraction
+        if not (fraction is None or (is_real(fraction) and 0 < fraction < 1)):
+            raise ValueError(f"validation_fraction must be between 0 and 1, but is {fraction!r}")
         if self.early_stopping_rounds is not None:
             positive_integer(self.early_stopping_rounds, "early_stopping_rounds")
-        sets = [Given(X, y, sample_weight), *eval_sets(eval_set, eval_sample_weight)]
-        if len(sets) == 1 and (self.early_stopping_rounds is not None or on_round):
-            raise ValueError("early_stopping_rounds and on_round need an eval_set in fit")
+        has_eval_set = len(sets) > 1 or fraction is not None
+        if not has_eval_set and (self.early_stopping_rounds is not None or on_round):
+            raise ValueError(
+                "early_stopping_rounds and on_round need an eval_set in fit, or validation_fraction"
+            )
         given = self._default_estimator() if self.estimator is None else self.estimator
         library = library_of(given)
         estimator = given if library is None or library.owns(given) else library.local_twin(given)
-        self._check_settings(estimator, library, has_eval_set=len(sets) > 1)
+        self._check_settings(estimator, library, has_eval_set=has_eval_set)
         missing = library.missing_value(estimator) if library else None
         if library and estimator is not given and cluster.is_dask(X):
             if on_round:
                 raise ValueError("on_round cannot follow a fit on Dask; read evals_result_")
             twin = clone(self).set_params(estimator=estimator)
-            data, files = cluster.fit(twin, given, library, sets, missing, rounds or {})
-            return self.import_state(data, files.__getitem__)
+            data, files = cluster.fit(twin, given, library, sets, missing, rounds)
+            return self._import_state(data, files.__getitem__)
         table = as_table(X)
-        self.prepare(Columns.of(table, missing), list(getattr(table, "columns", [])), estimator)
-        return self.fit_rows(estimator, [self.check_rows(s) for s in sets], rounds or {}, on_round)
+        columns = Columns.of(table, missing, bool(library and library.absent_is_missing))
+        self._prepare(columns, list(getattr(table, "columns", [])), estimator)
+        rows = [self._check_rows(given) for given in sets]
+        return self._fit_rows(
+            estimator, rows, rounds, on_round, trusts_anchor=trusts_anchor, epsilon=epsilon
+        )
 
-    def prepare(self, columns: Columns, labels: list[Any], estimator: Estimator) -> Self:
+    def _prepare(self, columns: Columns, labels: list[Any], estimator: Estimator) -> Self:
         """Take the first step of `fit`, which a cluster takes apart: learn X's columns."""
         library = library_of(estimator)
         self._columns = columns
@@ -100,40 +132,49 @@ class AnchoredRegressor(RegressorMixin, Saved):
         self._trees = Trees(library, library.threads(estimator)) if library else None
         return self
 
-    def check_rows(self, given: Given) -> Data:
+    def _check_rows(self, given: Given) -> Data:
         """Take the second step of `fit`: check and encode one set of rows."""
         X, candidates = self._read(given.X)
         return Data(X, *given.target(len(candidates)), candidates)
 
-    def fit_rows(
+    def _fit_rows(
         self,
         estimator: Estimator,
         sets: Sequence[Data],
         rounds: Mapping[str, int],
         on_round: OnRound | None = None,
+        *,
+        trusts_anchor: bool = False,
+        epsilon: float = 0.0,
     ) -> Self:
-        """Take the last step of `fit`: train on the first set, with any others as eval sets."""
-        team = Team(self._trees.library.gather) if self._trees else Team()
+        """Take the last step of `fit`: train on checked rows."""
+        workers = Workers(self._trees.library.gather) if self._trees else Workers()
         for number, data in enumerate(sets):
-            if not team.any(data.weight_or_ones):
+            if not workers.any(data.weight_or_ones):
                 name = "eval_sample_weight" if number else "sample_weight"
                 raise ValueError(f"{name} is all zero: at least one weight must be above zero")
-        self._anchor = self._fit_anchor(self._anchor.positions, sets[0], team)
+        if not trusts_anchor:
+            require_last_values(sets[0], workers)
+        if len(sets) == 1 and self.validation_fraction and not rounds:
+            sets = sets[0].split(self.validation_fraction, workers)
+        self._anchor = self._fit_anchor(self._anchor.positions, sets[0], workers)
         train, *valid = (data._replace(anchor=self._anchor.choose(data.anchor)) for data in sets)
+        # The few training rows whose anchor is 0 still need a size to be set against.
+        train = train._replace(anchor=np.where(train.anchor, train.anchor, self._anchor.fallback))
         layout = Layout(self._columns.names, list(self._columns.codes))
-        patience = self.early_stopping_rounds
-        self._learned = self._fit(
-            Job(estimator, layout, train, valid, team, rounds, patience, on_round)
-        )
+        stopping = self._patience, on_round, self._smape_epsilon or epsilon
+        self._learned = self._fit(Job(estimator, layout, train, valid, workers, rounds, *stopping))
         return self
 
-    def refit(self, X: Table, y: ArrayLike, **changes: Any) -> Self:
-        """Return a copy fitted on other rows, with the tree counts that this fit chose."""
+    def _refit(self, X: Table, y: ArrayLike, growth: float = 1.0, **changes: Any) -> Self:
+        """Return a copy fitted on other rows, with this fit's tree counts times `growth`."""
         # A sign that only the new rows have has no count of its own.
         rounds = dict.fromkeys(("negative", "positive", "sign"), _UNTUNED_ROUNDS) | self.rounds_
-        return (
-            clone(self).set_params(early_stopping_rounds=None, **changes).fit(X, y, rounds=rounds)
-        )
+        estimator = self._default_estimator() if self.estimator is None else self.estimator
+        most = library.max_rounds(estimator) if (library := library_of(estimator)) else 1
+        rounds = {name: min(round(count * max(growth, 1)), most) for name, count in rounds.items()}
+        copy = clone(self).set_params(early_stopping_rounds=None, **changes)
+        return copy._fit_sets([Given(X, y, None)], rounds, trusts_anchor=True)
 
     def predict(self, X: Table) -> Array:
         """Forecast in the target's own units. A frame's columns are matched by name.
@@ -143,6 +184,10 @@ class AnchoredRegressor(RegressorMixin, Saved):
         self._require_fitted()
         if cluster.is_dask(X):
             return cluster.predict(self, X)
+        if sparse.issparse(X) and not self._columns.is_sparse:  # it is made dense, so in parts
+            X, size = as_table(X), max(_DENSE_BATCH_VALUES // X.shape[1], 1)
+            parts = (X[start : start + size].toarray() for start in range(0, X.shape[0], size))
+            return np.concatenate([self.predict(part) for part in parts])
         features, candidates = self._read(X)
         return self._forecast(features, self._anchor.choose(candidates))
 
@@ -156,7 +201,17 @@ class AnchoredRegressor(RegressorMixin, Saved):
     def booster_input(self, X: Table) -> Array:
         """Return the numeric matrix that `boosters_` take, for SHAP and the like."""
         self._require_fitted()
-        return self._columns.encode(self._columns.align(as_table(X), type(self).__name__))
+        table = self._columns.align(as_table(X), type(self).__name__)
+        return self._columns.for_booster(self._columns.encode(table))
+
+    @property
+    def _patience(self) -> int | None:
+        return self.early_stopping_rounds or (_PATIENCE if self.validation_fraction else None)
+
+    @property
+    def _smape_epsilon(self) -> float:
+        """The `epsilon` of the SMAPE that the regressor is set to minimise."""
+        return 0.0
 
     @property
     def boosters_(self) -> dict[str, Booster]:
@@ -181,9 +236,7 @@ class AnchoredRegressor(RegressorMixin, Saved):
     @property
     def feature_names_in_(self) -> Array:
         self._require_fitted()
-        if self._columns.names is None:
-            raise AttributeError("X had no column names at fit")
-        return np.array(self._columns.names, dtype=object)
+        return self._columns.feature_names()
 
     @property
     def feature_importances_(self) -> Array:
@@ -203,19 +256,18 @@ class AnchoredRegressor(RegressorMixin, Saved):
             params["estimator"] = self._default_estimator()
         return super().set_params(**params)
 
-    def around(self, booster: Estimator) -> Estimator:
+    def _around(self, booster: Estimator) -> Estimator:
         """Return the booster with the loss that this regressor gives its default one."""
         library = library_of(booster)
-        if library is None or self.default_loss is None:
+        if library is None or self._default_loss is None:
             return booster
-        return library.with_loss(booster, self.default_loss)
+        return library.with_loss(booster, self._default_loss)
 
-    def export_state(self) -> State:
+    def _export_state(self) -> State:
         trees = self._trees
         data = {
             "library": trees and trees.library.name,
             "library_version": trees and trees.library.module.__version__,
-            "threads": trees and trees.threads,
             "columns": asdict(self._columns),
             "anchor": asdict(self._anchor),
             "rounds": self.rounds_,
@@ -229,11 +281,12 @@ class AnchoredRegressor(RegressorMixin, Saved):
             data, {f"{n}.{library.suffix}": library.dump(b) for n, b in trees.boosters.items()}
         )
 
-    def import_state(self, data: Plain, read: ReadMember) -> Self:
+    def _import_state(self, data: Plain, read: ReadMember) -> Self:
         self._columns, self._anchor = Columns(**data["columns"]), Anchor(**data["anchor"])
         self._trees = None
         if data["library"]:
-            library, threads = LIBRARIES[data["library"]], data["threads"]
+            library = LIBRARIES[data["library"]]
+            threads = library.threads(self.estimator if library_of(self.estimator) else None)
             library.require_reads(data["library_version"])
             boosters = {
                 n: library.load(read(f"{n}.{library.suffix}"), threads) for n in data["rounds"]
@@ -245,7 +298,7 @@ class AnchoredRegressor(RegressorMixin, Saved):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
     def _check_settings(
@@ -253,7 +306,7 @@ class AnchoredRegressor(RegressorMixin, Saved):
     ) -> None:
         raise NotImplementedError
 
-    def _fit_anchor(self, positions: list[int], train: Data, team: Team) -> Anchor:
+    def _fit_anchor(self, positions: list[int], train: Data, workers: Workers) -> Anchor:
         raise NotImplementedError
 
     def _fit(self, job: Job) -> Plain:
@@ -270,7 +323,7 @@ class AnchoredRegressor(RegressorMixin, Saved):
             self._forecast(X, self._anchor.choose(X[:, self._anchor.positions]))
 
     def _default_estimator(self) -> Estimator:
-        return self.around(table_booster())
+        return self._around(table_booster())
 
     def _require_fitted(self) -> None:
         # scikit-learn's own check takes longer than a booster's forecast of one row.
@@ -285,4 +338,7 @@ class AnchoredRegressor(RegressorMixin, Saved):
             candidates = self._columns.encode(table, self._anchor.positions)
             return nw.to_native(native, pass_through=True), candidates
         matrix = self._columns.encode(table)
-        return matrix, matrix[:, self._anchor.positions]
+        candidates = matrix[:, self._anchor.positions]
+        if sparse.issparse(matrix):
+            return matrix, candidates.toarray()  # type: ignore[attr-defined]
+        return self._columns.for_booster(matrix), candidates

@@ -4,16 +4,17 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._boosters.base import Layout, Library, Task
+from .._boosters.base import Layout, Library, Stepper, Task
+from .._loss.fit import Fit
 from .._loss.scoring import row_smape
 from .._support.checks import positive_integer
 from .._support.types import Array, Booster, Estimator
 from .data import Data
-from .team import Team
+from .workers import Workers
 
 OnRound = Callable[[str, int, float], object]
 
@@ -36,7 +37,7 @@ class Trees:
     curves: dict[str, list[list[float]]] = field(default_factory=dict)
 
     def output(self, name: str, X: Array) -> Array:
-        if len(X) == 0:
+        if X.shape[0] == 0:
             return np.empty(0)
         output = self.library.predict(self.boosters[name], X, self.threads)
         return output.astype(np.float64, copy=False)
@@ -61,6 +62,21 @@ class _Progress:
             self.best, self.kept = (score, loss), count
 
 
+@dataclass
+class _Recorder(Stepper):
+    """Keeps the predictions that the booster shows its objective, which saves predicting them."""
+
+    objective: Any
+    output: Array
+
+    def __call__(self, *arguments: Any) -> tuple[Array, Array]:
+        return self.objective(*arguments)
+
+    def _step(self, y: Array, p: Array, weight: Array | None, fit: Fit) -> tuple[Array, Array]:
+        self.output = p.astype(np.float32)
+        return self.objective._step(y, p, weight, fit)
+
+
 class Job(NamedTuple):
     """What holds for all the boosters of one fit."""
 
@@ -68,13 +84,14 @@ class Job(NamedTuple):
     layout: Layout
     train: Data
     valid: list[Data]
-    team: Team
+    workers: Workers
     rounds: Mapping[str, int]
     patience: int | None
     on_round: OnRound | None
+    epsilon: float
 
-    def smape(self, data: Data, forecast: Array, epsilon: float = 0.0) -> float:
-        return self.team.mean(row_smape(data.y, forecast, epsilon), data.weight_or_ones)
+    def smape(self, data: Data, forecast: Array) -> float:
+        return self.workers.mean(row_smape(data.y, forecast, self.epsilon), data.weight_or_ones)
 
     def boost(
         self,
@@ -85,10 +102,11 @@ class Job(NamedTuple):
         *,
         by_loss: bool = False,
         tolerance: float = 0.0,
-    ) -> None:
+    ) -> Array:
         """Add one booster to `trees`. None stands for an eval set that has no rows for it.
 
         The round that is kept has the lowest SMAPE, or with `by_loss` the lowest smooth loss.
+        Under an objective of ours, returns the training rows' output before that round's tree.
         """
         library, progress = trees.library, _Progress(tolerance)
         curves: list[list[float]] = [[] for _ in watched]
@@ -98,6 +116,10 @@ class Job(NamedTuple):
             # A round that finds no split may leave no tree, so a count can take more updates.
             wanted = positive_integer(self.rounds[name], "rounds")
             updates += 4 * wanted
+        recorder = _Recorder(task.objective, np.zeros(len(task.labels)))
+        if isinstance(task.objective, Stepper):
+            task = task._replace(objective=recorder)
+        kept_output = recorder.output
         training = library.boost(self.estimator, task, [w.X for w, _ in scored], self.layout)
         with closing(training):
             for number in range(updates):
@@ -110,6 +132,8 @@ class Job(NamedTuple):
                         self.on_round(name, number, score)
                     if self.patience:
                         progress.record(loss if by_loss else score, loss, count)
+                if progress.kept in (0, count):
+                    kept_output = recorder.output
                 if count >= wanted or progress.idle_rounds == self.patience:
                     break
             # Reloading frees the training data, and makes this the very model that is saved.
@@ -117,3 +141,4 @@ class Job(NamedTuple):
         trees.rounds[name] = progress.kept or max(count, 1)
         if watched:
             trees.curves[name] = curves
+        return kept_output.astype(np.float64, copy=False)

@@ -1,4 +1,4 @@
-"""Fit a regressor on Dask: each worker runs the ordinary fit on its own rows, as one of a team.
+"""Fit a regressor on Dask: each worker runs the ordinary fit on its own rows.
 
 Only sums, sketches and the booster's histograms pass between them. Nothing imports Dask until
 it is handed one of its collections.
@@ -6,21 +6,17 @@ it is handed one of its collections.
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from importlib import import_module
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
 import pandas as pd
 
 from .._boosters.base import Library
-from .._support.types import Array, Estimator, Table
+from .._support.types import Array, Estimator, Plain, Table
 from .columns import Columns, as_table
 from .data import Data, Given
 from .saving import State
-
-_WAIT = "10 minutes"
 
 
 def is_dask(values: object) -> bool:
@@ -58,34 +54,24 @@ def fit(
     if not all(parts):
         raise ValueError("X is empty" if not parts[0] else "X of eval_set is empty")
     columns = Columns.joined(client.gather(client.map(_columns, parts[0], missing=missing)))
-    model.prepare(columns, list(getattr(sets[0].X, "columns", [])), model.estimator)
+    model._prepare(columns, list(getattr(sets[0].X, "columns", [])), model.estimator)
     shards = _by_worker(client, parts)
-    # All checks come before the team forms: a worker that failed inside it would strand the rest.
+    # All checks come before the workers join up: one that failed later would strand the rest.
     rows = {
         worker: client.submit(_check, model, columns, shard, workers=[worker], pure=False)
         for worker, shard in shards.items()
     }
     client.gather(client.map(len, list(rows.values()), pure=False))
-    invitation = distributed.Variable(f"smapeboost-{uuid4()}", client)
-    options = {"rounds": dict(rounds), "size": len(rows), "pure": False}
-    members = [
-        client.submit(
-            _train,
-            model,
-            columns,
-            library,
-            data,
-            invitation.name,
-            rank,
-            workers=[worker],
-            **options,
-        )
-        for rank, (worker, data) in enumerate(rows.items())
-    ]
-    try:
+    # Two fits that each held some of the workers would wait for each other for ever.
+    with distributed.MultiLock(list(rows), client):
+        host = distributed.comm.get_address_host(client.scheduler.address).strip("/:")
+        starter = library.tracker_starter(dask_estimator)
+        shared = model, columns, library, client.run_on_scheduler(starter, len(rows), host)
+        members = [
+            client.submit(_train, *shared, data, rank, dict(rounds), workers=[worker], pure=False)
+            for rank, (worker, data) in enumerate(rows.items())
+        ]
         return State(*client.gather(members)[0])
-    finally:
-        invitation.delete()
 
 
 def _partitions(given: Given) -> list[Any]:
@@ -113,7 +99,7 @@ def _delayed_parts(values: Any, name: str, X: Any) -> list[Any]:
 
 
 def _by_worker(client: Any, parts: list[list[Any]]) -> dict[str, list[list[Any]]]:
-    """Leave each partition where it is. Only workers with training rows join the team."""
+    """Leave each partition where it is. Only workers with training rows take part."""
     holders = client.who_has([part for each in parts for part in each])
     shards: dict[str, list[list[Any]]] = defaultdict(lambda: [[] for _ in parts])
     for number, each in enumerate(parts):
@@ -135,7 +121,7 @@ def _columns(given: Given, missing: float | None) -> Columns:
 
 def _prepared(model: Any, columns: Columns) -> Any:
     # A model that is not yet fitted reaches a worker as its parameters alone.
-    return type(model)(**model.get_params(deep=False)).prepare(columns, [], model.estimator)
+    return type(model)(**model.get_params(deep=False))._prepare(columns, [], model.estimator)
 
 
 def _check(model: Any, columns: Columns, shard: list[list[Given]]) -> list[Data]:
@@ -150,7 +136,7 @@ def _check(model: Any, columns: Columns, shard: list[list[Given]]) -> list[Data]
             part.target(len(part.X))
         X, y, weight = zip(*(part[:3] for part in parts), strict=True)
         weights = None if weight[0] is None else np.concatenate(weight)
-        sets.append(model.check_rows(Given(table(X), np.concatenate(y), weights, *parts[0][3:])))
+        sets.append(model._check_rows(Given(table(X), np.concatenate(y), weights, *parts[0][3:])))
     return sets
 
 
@@ -158,21 +144,16 @@ def _train(
     model: Any,
     columns: Columns,
     library: Library,
+    invitation: Plain,
     sets: list[Data],
-    invitation_name: str,
     rank: int,
     rounds: Mapping[str, int],
-    size: int,
 ) -> tuple[Any, ...] | None:
-    distributed = import_module("distributed")
-    worker, invitation = distributed.get_worker(), distributed.Variable(invitation_name)
     model = _prepared(model, columns)
     estimator: Estimator = model.estimator
     if not library.threads(estimator):
-        estimator = library.with_threads(estimator, worker.state.nthreads)
-    with ExitStack() as team:
-        if rank == 0:
-            invitation.set(team.enter_context(library.host_team(size, worker.ip)))
-        team.enter_context(library.join_team(invitation.get(_WAIT), rank))
-        model.fit_rows(estimator, sets, rounds)
-    return tuple(model.export_state()) if rank == 0 else None
+        threads = import_module("distributed").get_worker().state.nthreads
+        estimator = library.with_threads(estimator, threads)
+    with library.join_workers(invitation, rank):
+        model._fit_rows(estimator, sets, rounds)
+    return tuple(model._export_state()) if rank == 0 else None

@@ -1,7 +1,6 @@
 """Remember the columns of X, and turn any later X into the same numeric matrix."""
 
-import datetime
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self, TypeAlias
@@ -9,17 +8,21 @@ from typing import Any, Self, TypeAlias
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.utils import check_array
 
-from .._support.checks import as_numbers, is_real
 from .._support.types import Array, Table
+from .categories import Category, as_pandas, categories_of, category_codes, in_order, numeric_values
 
-CheckedTable: TypeAlias = Array | pd.DataFrame | nw.DataFrame[Any]
-Category = str | int | float
+# An array, a CSR matrix, or a frame of pandas or narwhals.
+CheckedTable: TypeAlias = Any
 
 
 def as_table(X: Table) -> CheckedTable:
-    """Return a pandas frame as it is, another frame through narwhals, and else a 2-D array."""
+    """Return a pandas frame as it is, another frame through narwhals, and else a matrix."""
+    if sparse.issparse(X):
+        options = {"dtype": (np.float64, np.float32), "ensure_all_finite": False}
+        return sparse.csr_matrix(check_array(X.tocsr(), "csr", input_name="X", **options))
     if not (isinstance(X, pd.DataFrame) or (type(X) is np.ndarray and X.ndim == 2 and X.size)):
         X = nw.from_native(X, pass_through=True)
         if isinstance(X, nw.LazyFrame):
@@ -31,55 +34,6 @@ def as_table(X: Table) -> CheckedTable:
     return X
 
 
-def as_pandas(column: nw.Series[Any], *, exact: bool = False) -> pd.Series:
-    """Convert a column of any library. `exact` keeps large integers whole beside missing ones."""
-    if column.implementation.is_pandas():
-        return column.to_native()
-    if column.dtype.is_numeric() or column.dtype == nw.Boolean:
-        return (
-            pd.Series(column.to_list(), dtype=object)
-            if exact
-            else pd.Series(column.cast(nw.Float64).to_numpy())
-        )
-    return pd.Series(column.to_numpy())
-
-
-def numeric_values(column: pd.Series, name: str) -> Array:
-    """Return a column as floats, with NaN for missing values."""
-    if column.dtype.kind in "fiub":
-        is_plain = isinstance(column.dtype, np.dtype)
-        return column.values if is_plain else column.to_numpy(np.float64, na_value=np.nan)
-    values = column.to_numpy(object)
-    return as_numbers(np.where(pd.isna(values), np.nan, values), name)
-
-
-def categories_of(column: pd.Series, name: str) -> list[Category] | None:
-    """Return a column's distinct values if it holds categories or text, and None for numbers."""
-    if not isinstance(column.dtype, pd.CategoricalDtype):
-        if column.dtype.kind in "fiubM":
-            return None
-        values = _factorize(column)[1]
-        is_text = [isinstance(value, str) for value in column.dropna().unique()]
-        if not any(is_text):
-            return None
-        if not all(is_text):
-            text, number = values[is_text.index(True)], values[is_text.index(False)]
-            raise ValueError(f"{name} mixes text such as {text!r} with values such as {number!r}")
-    return in_order(_factorize(column)[1])
-
-
-def in_order(categories: Iterable[Category]) -> list[Category]:
-    return sorted(set(categories), key=lambda key: (isinstance(key, str), key))
-
-
-def category_codes(column: pd.Series, code_of: dict[Category, int], name: str) -> Array:
-    """Return each row's code, or NaN. Refuse a column that is plainly spelled another way."""
-    index, values = _factorize(column)
-    if values and code_of and not any(value in code_of for value in values):
-        _require_newcomer(column, values, list(code_of), name)
-    return np.array([*(code_of.get(value, np.nan) for value in values), np.nan])[index]
-
-
 @dataclass
 class Columns:
     """The names of X's columns (None for an array) and each one's categories (None if numeric)."""
@@ -87,9 +41,15 @@ class Columns:
     names: list[str] | None
     categories: list[list[Category] | None]
     missing: float | None = None  # a number that stands for NaN
+    is_sparse: bool = False  # whether X was at fit
+    zero_is_missing: bool = False  # as it is to a booster that reads absent entries that way
 
     @classmethod
-    def of(cls, table: CheckedTable, missing: float | None = None) -> Self:
+    def of(
+        cls, table: CheckedTable, missing: float | None = None, absent_is_missing: bool = False
+    ) -> Self:
+        if sparse.issparse(table):
+            return cls(None, [None] * table.shape[1], missing, True, absent_is_missing)
         if isinstance(table, np.ndarray):
             return cls(None, [None] * table.shape[1], missing)
         names = [str(name) for name in table.columns]
@@ -108,6 +68,11 @@ class Columns:
         ]
         return cls(parts[0].names, categories, parts[0].missing)
 
+    def feature_names(self) -> Array:
+        if self.names is None:
+            raise AttributeError("X had no column names at fit")
+        return np.array(self.names, dtype=object)
+
     @cached_property
     def codes(self) -> dict[int, dict[Category, int]]:
         """For each categorical position, the code of each category."""
@@ -119,7 +84,7 @@ class Columns:
 
     def align(self, table: CheckedTable, owner: str) -> CheckedTable:
         """Match a frame to the fitted columns by name, and an array by position."""
-        if self.names is None or isinstance(table, np.ndarray):
+        if self.names is None or not isinstance(table, pd.DataFrame | nw.DataFrame):
             if table.shape[1] != len(self.categories):
                 raise ValueError(
                     f"X has {table.shape[1]} features, but {owner} is expecting "
@@ -138,6 +103,12 @@ class Columns:
 
     def encode(self, table: CheckedTable, positions: Sequence[int] | None = None) -> Array:
         """Return an aligned table's columns as floats: categories as codes, NaN if unseen."""
+        if sparse.issparse(table):
+            if self.is_sparse and positions is None:
+                return self._sparse(table)
+            if positions is not None:
+                return self._numbers(table[:, positions].toarray())
+            table = table.toarray()
         if isinstance(table, np.ndarray) and not self.codes:
             return self._numbers(table if positions is None else table[:, positions])
         if isinstance(table, np.ndarray):
@@ -154,6 +125,18 @@ class Columns:
             else:
                 target[:] = self._marked(numeric_values(column, self._name(position)))
         return self._finite(matrix, positions)
+
+    def for_booster(self, matrix: Array) -> Array:
+        """Make a dense matrix mean to the booster what a sparse one did at fit."""
+        is_marked = self.zero_is_missing and not sparse.issparse(matrix)
+        return np.where(matrix == 0, np.nan, matrix) if is_marked else matrix
+
+    def _sparse(self, table: sparse.csr_matrix) -> sparse.csr_matrix:
+        matrix = table.copy()
+        matrix.sum_duplicates()
+        matrix.data = self._numbers(matrix.data[:, None])[:, 0]
+        matrix.eliminate_zeros()
+        return matrix
 
     def _numbers(self, matrix: Array, positions: Sequence[int] | None = None) -> Array:
         if matrix.dtype.char not in "fd" or not matrix.dtype.isnative:
@@ -190,43 +173,3 @@ def _column(table: Any, position: int, *, exact: bool = False) -> pd.Series:
     if isinstance(table, pd.DataFrame):
         return table.iloc[:, position]
     return as_pandas(table[:, position], exact=exact)
-
-
-def _factorize(column: pd.Series) -> tuple[Array, list[Category]]:
-    """Return each row's index (-1 if missing) into the column's values, as numbers or text."""
-    index, values = pd.factorize(
-        column.values
-        if isinstance(column.dtype, np.dtype) and column.dtype.kind != "M"
-        else column.array
-    )
-    return index, [_as_category(value) for value in values.tolist()]
-
-
-def _as_category(value: Any) -> Category:
-    if isinstance(value, np.number):
-        return value.item()
-    if isinstance(value, datetime.datetime) and value.tzinfo is None:
-        return pd.Timestamp(value).value
-    return value if is_real(value) else str(value)
-
-
-def _require_newcomer(
-    column: pd.Series, values: list[Category], known: list[Category], name: str
-) -> None:
-    """One new category, such as a new shop's rows, is a missing value. Any more are a slip."""
-
-    def plain(value: Category) -> Category:
-        try:
-            return float(value) if isinstance(value, str) else value
-        except ValueError:
-            return str(value).strip().casefold()
-
-    declared = column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else []
-    if not set(known).isdisjoint(map(_as_category, declared)):
-        return
-    is_other_kind = all(isinstance(values[0], str) != isinstance(each, str) for each in known)
-    if len(values) > 1 or is_other_kind or plain(values[0]) in set(map(plain, known)):
-        raise ValueError(
-            f"{name} held categories such as {known[0]!r} at fit, but now {values[0]!r}, and no "
-            "row has a known one. Spell them as at fit, or make them missing."
-        )

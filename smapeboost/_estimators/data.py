@@ -1,5 +1,6 @@
 """The rows that `fit` is given, checked."""
 
+import math
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn.utils.validation import column_or_1d
 
 from .._support.checks import as_column, as_finite_column, require_length, require_weights
 from .._support.types import Array, Table
+from .workers import Workers
 
 
 class Given(NamedTuple):
@@ -35,13 +37,24 @@ class Given(NamedTuple):
         return y, weight
 
 
-def eval_sets(eval_set: Any, weights: Any) -> list[Given]:
+def eval_sets(eval_set: Any, X: Any, y: Any, weights: Any) -> list[Given]:
+    """Take `eval_set`, or else `eval_X` and `eval_y`."""
+    if X is not None or y is not None:
+        if eval_set is not None or X is None or y is None:
+            raise ValueError("Pass either eval_set, or both eval_X and eval_y")
+        X, y = (X, y) if isinstance(X, tuple) else ((X,), (y,))
+        if len(X) != len(y):
+            raise ValueError("eval_X and eval_y must hold the same number of sets")
+        eval_set = list(zip(X, y, strict=True))
     if isinstance(eval_set, tuple) and len(eval_set) == 2 and not isinstance(eval_set[0], tuple):
         eval_set = [eval_set]
     pairs = [] if eval_set is None else list(eval_set)
     if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
         raise ValueError("eval_set must be a list of (X, y) pairs")
-    weights = [None] * len(pairs) if weights is None else weights
+    if weights is None:
+        weights = [None] * len(pairs)
+    elif len(pairs) == 1 and np.isscalar(next(iter(weights), None)):
+        weights = [weights]
     if len(weights) != len(pairs):
         raise ValueError("eval_sample_weight must be a list as long as eval_set")
     return [
@@ -61,6 +74,16 @@ class Data(NamedTuple):
     @property
     def weight_or_ones(self) -> Array:
         return np.ones(len(self.y)) if self.weight is None else self.weight
+
+    def split(self, fraction: float, workers: Workers) -> tuple[Self, Self]:
+        """Return the rows to train on, and a seeded random share to validate on."""
+        rows = np.flatnonzero(self.weight_or_ones)
+        count = max(min(math.ceil(fraction * len(rows)), len(rows) - 1), 0)
+        if not workers.sum(count):
+            raise ValueError("validation_fraction needs more than one sample")
+        is_held_out = np.zeros(len(self.y), dtype=bool)
+        is_held_out[np.random.default_rng(0).permutation(rows)[:count]] = True
+        return self.rows(~is_held_out), self.rows(is_held_out)
 
     def rows(self, keep: Array) -> Self:
         if keep.all():

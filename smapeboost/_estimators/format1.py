@@ -1,11 +1,10 @@
-"""Turn a regressor that release 0.1.0 saved or pickled into today's state."""
+"""Turn a regressor that release 0.1.0 saved or pickled into format 2."""
 
 import math
 import sys
 from types import ModuleType
 
 from .._boosters.libraries import LIBRARIES
-from .._support.archive import FORMAT_VERSION
 from .._support.types import Plain
 
 
@@ -51,7 +50,7 @@ def upgrade_pickle(attributes: Plain) -> Plain:
         }
         files = {f"{n}.{library.suffix}": library.dump(b) for n, b in old["boosters_"].items()}
         fitted = _upgrade_state(state), files
-    return {"format": FORMAT_VERSION, "attributes": attributes, "fitted": fitted}
+    return {"format": 2, "attributes": attributes, "fitted": fitted}
 
 
 def _upgrade_state(state: Plain) -> Plain:
@@ -63,7 +62,6 @@ def _upgrade_state(state: Plain) -> Plain:
         for each in state["columns"]["categories"]
     ]
     return {name: state[name] for name in ("library", "library_version", "rounds", "curves")} | {
-        "threads": state["backend"].get("threads", 0),
         "columns": state["columns"] | {"categories": categories, "missing": missing},
         "anchor": state["anchor"],
         "learned": {"anchor_unit": 0.0, "epsilon": 0.0} | state["learned"],

@@ -3,19 +3,22 @@
 import numpy as np
 
 from .._support.types import Array
-from .team import Team
+from .workers import Workers
 
 _TOLERANCE = 1e-6
 
 
-def find_unit(values: Array, team: Team, *, min_distinct: int = 3) -> float:
-    """Return the unit of which every value is a multiple, or 0 where there is none."""
+def find_unit(values: Array, workers: Workers, *, min_distinct: int = 3, rows: float = 0) -> float:
+    """Return the unit of which every value is a multiple, or 0 where there is none.
+
+    `rows` is how many rows the values stand for, if more than their number.
+    """
     # The first rows rule out continuous values without sorting them all.
-    if any(team.gather(len(values) > 2000 and len(np.unique(values[:2000])) > 1900)):
+    if any(workers.gather(len(values) > 2000 and len(np.unique(values[:2000])) > 1900)):
         return 0.0
-    sizes = np.unique(np.concatenate(team.gather(np.unique(np.abs(values[values != 0])))))
+    sizes = np.unique(np.concatenate(workers.gather(np.unique(np.abs(values[values != 0])))))
     # A unit is believed only where values recur, and only then is rounding worth anything.
-    if not min_distinct <= len(sizes) <= team.sum(len(values)) / 2:
+    if not min_distinct <= len(sizes) <= workers.sum(rows or len(values)) / 2:
         return 0.0
     gap = np.diff(sizes, prepend=0).min()
     if gap < 1e-9 * sizes[-1]:
@@ -39,3 +42,7 @@ def round_to_unit(sizes: Array, unit: float, pad: float = 0.0) -> Array:
     lower = np.floor(multiples)
     nearest = lower + (multiples + pad > np.sqrt((lower + pad) * (lower + (pad + 1))))
     return np.where(multiples < 0.25, sizes, nearest * unit)
+
+
+def round_signed(values: Array, unit: float, pad: float = 0.0) -> Array:
+    return np.sign(values) * round_to_unit(np.abs(values), unit, pad)

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from dateutil.relativedelta import weekday
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -22,6 +23,17 @@ from ..objective import SMAPEObjective
 
 # The classes that a file may name. `Saved` adds its own.
 _CLASSES: dict[str, Any] = {"SMAPEObjective": SMAPEObjective}
+
+_OFFSETS = {name: getattr(pd.offsets, name) for name in pd.offsets.__all__}
+_PLAIN: Plain = {
+    "tuple": tuple,
+    "dict": dict,
+    "time": pd.Timestamp,
+    "duration": pd.Timedelta,
+    "time_of_day": datetime.time.fromisoformat,
+    "weekday": lambda content: weekday(*content),
+    "offset": lambda content: _OFFSETS[content[0]](**content[1]),
+}
 
 
 class State(NamedTuple):
@@ -43,7 +55,7 @@ class Saved(BaseEstimator):
     def save(self, path: PathLike) -> None:
         """Write the model atomically to one file that holds no pickle."""
         check_is_fitted(self)
-        data, files = self.export_state()
+        data, files = self._export_state()
         archive.write(path, type(self).__name__, {"params": self, "fitted": data}, files, to_json)
 
     @classmethod
@@ -56,20 +68,20 @@ class Saved(BaseEstimator):
 
         def build(version: int, state: Plain, read: ReadMember) -> Any:
             state = cls._upgrade_file(state) if version == 1 else state
-            return from_json(state["params"]).import_state(state["fitted"], read)
+            return from_json(state["params"])._import_version(version, state["fitted"], read)
 
         return archive.read(path, cls.__name__, build, positive_integer(max_bytes, "max_bytes"))
 
-    def blank(self) -> Self:
-        """Return a copy without the state that `export_state` gives."""
+    def _blank(self) -> Self:
+        """Return a copy without the state that `_export_state` gives."""
         blank = object.__new__(type(self))
         blank.__dict__.update({k: v for k, v in vars(self).items() if k not in self._fitted})
         return blank
 
-    def export_state(self) -> State:
+    def _export_state(self) -> State:
         raise NotImplementedError
 
-    def import_state(self, data: Plain, read: ReadMember) -> Self:
+    def _import_state(self, data: Plain, read: ReadMember) -> Self:
         raise NotImplementedError
 
     @staticmethod
@@ -80,11 +92,25 @@ class Saved(BaseEstimator):
     def _upgrade_pickle(attributes: Plain) -> Plain:
         raise NotImplementedError
 
+    @staticmethod
+    def _upgrade_fitted(state: Plain, read: ReadMember) -> tuple[Plain, ReadMember]:
+        raise NotImplementedError
+
+    def _import_version(self, version: int, data: Plain, read: ReadMember) -> Self:
+        return self._import_state(
+            *self._upgrade_fitted(data, read) if version < 3 else (data, read)
+        )
+
     def __getstate__(self) -> Plain:
-        fitted = tuple(self.export_state()) if self.__sklearn_is_fitted__() else None
+        fitted = tuple(self._export_state()) if self.__sklearn_is_fitted__() else None
+        attributes, booster = dict(vars(self._blank())), None
+        # A booster's own pickle holds its private attributes, which change between releases.
+        if library := library_of(attributes.get("estimator")):
+            booster = library.describe(attributes.pop("estimator"))
         return {
             "format": archive.FORMAT_VERSION,
-            "attributes": vars(self.blank()),
+            "attributes": attributes,
+            "booster": booster,
             "fitted": fitted,
         }
 
@@ -94,9 +120,11 @@ class Saved(BaseEstimator):
             archive.require_version(state["format"])
             self.__dict__.update(state["attributes"])
             _add_newer_settings(state["attributes"].get("estimator"))
+            if booster := state.get("booster"):
+                self.__dict__["estimator"] = LIBRARIES[booster["library"]].rebuild(booster)
             if state["fitted"]:
                 data, files = state["fitted"]
-                self.import_state(data, files.__getitem__)
+                self._import_version(state["format"], data, files.__getitem__)
         except archive.Refusal as refusal:
             raise ValueError(f"The pickled model {refusal}") from None
 
@@ -110,7 +138,7 @@ class Saved(BaseEstimator):
 
 
 def _add_newer_settings(estimator: Any) -> None:
-    """A booster's wrapper from an older release lacks the settings that were added since."""
+    """Formats 1 and 2 pickled the booster's wrapper, which lacks the settings added since."""
     if library_of(estimator):
         vars(estimator).update(vars(type(estimator)()) | vars(estimator))
 
@@ -119,6 +147,8 @@ def to_json(value: Any) -> Any:
     """Describe a parameter in JSON, tagging each container so that its type survives."""
     if isinstance(value, np.datetime64 | datetime.date):
         return {"time": pd.Timestamp(value).isoformat()}
+    if isinstance(value, np.timedelta64 | datetime.timedelta):
+        return {"duration": pd.Timedelta(value).value}
     if isinstance(value, np.ndarray | pd.Index | pd.Series | set | frozenset):
         value = list(value)
     if isinstance(value, np.generic):
@@ -131,8 +161,18 @@ def to_json(value: Any) -> Any:
         return {"tuple": to_json(list(value))}
     if isinstance(value, dict):
         return {"dict": [[to_json(key), to_json(item)] for key, item in value.items()]}
-    if isinstance(value, pd.offsets.BaseOffset):
-        return value.freqstr
+    if isinstance(value, pd.offsets.BaseOffset):  # its `freqstr` leaves out week masks and the like
+        options = value.kwds | {"n": value.n, "normalize": value.normalize}
+        if (calendar := options.pop("calendar", None)) is not None:
+            options |= {
+                "weekmask": "".join(map(str, 1 * calendar.weekmask)),
+                "holidays": calendar.holidays,
+            }
+        return {"offset": [type(value).__name__, to_json(options)]}
+    if isinstance(value, datetime.time):
+        return {"time_of_day": value.isoformat()}
+    if isinstance(value, weekday):
+        return {"weekday": [value.weekday, value.n]}
     if isinstance(value, np.random.RandomState | np.random.Generator):
         return as_seed(copy.deepcopy(value))
     if library := library_of(value):
@@ -153,8 +193,5 @@ def from_json(value: Any) -> Any:
     content = from_json(content)
     for library in LIBRARIES.values():
         if tag == library.regressor:
-            # A later release of the booster may not know a setting that was left unset.
-            settings = {name: item for name, item in content.items() if item is not None}
-            return getattr(library.module, tag)(**settings)
-    plain: Plain = {"tuple": tuple, "dict": dict, "time": pd.Timestamp}
-    return plain[tag](content) if tag in plain else _CLASSES[tag](**content)
+            return library.rebuild({"is_on_dask": False, "settings": content})
+    return _PLAIN[tag](content) if tag in _PLAIN else _CLASSES[tag](**content)

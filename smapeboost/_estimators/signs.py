@@ -5,15 +5,15 @@ import numpy as np
 from .._loss.scoring import row_smape
 from .._support.averaging import effective_rows
 from .._support.types import Array
-from .team import Team
+from .workers import Workers
 
 # A rarer sign cannot be told from noise, and one false alarm costs as much as one hit saves.
 _MIN_SIGN_ROWS = 10
 
 
-def learnable_signs(y: Array, weight: Array, team: Team) -> list[int]:
+def learnable_signs(y: Array, weight: Array, workers: Workers) -> list[int]:
     counts = np.array([effective_rows(weight[np.sign(y) == s]) for s in (-1, 0, 1)])
-    return common_signs(team.sum(counts))
+    return common_signs(workers.sum(counts))
 
 
 def common_signs(counts: Array) -> list[int]:
@@ -37,7 +37,7 @@ def as_probabilities(output: Array, signs: int) -> Array:
     return np.array([1 - output, output]).T if signs == 2 else output.reshape(-1, signs)
 
 
-def combine(forecasts: Array, output: Array, decide: bool) -> Array:
+def settle(forecasts: Array, output: Array, decide: bool) -> Array:
     """Return the likeliest sign's forecast, or else their probability-weighted mean."""
     signs = forecasts.shape[1]
     if not decide:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from .._support.types import Array
+from .anchor import Anchor
 from .boosting import Trees
 from .lattice import is_multiple, round_to_unit
-from .signs import combine
+from .signs import settle
 
 NAMES = {-1: "negative", 1: "positive"}
 
@@ -32,28 +33,32 @@ class SignsAndSizes:
             return np.abs(anchor) * growth
         return np.maximum((np.abs(anchor) + self.pad) * growth - self.pad, 0)
 
-    def rounded(self, size: Array, anchor: Array, fallback: float) -> Array:
+    def rounded(self, size: Array, anchor: Array, rule: Anchor) -> Array:
         if not self.unit:
             return size
         whole = round_to_unit(size, self.unit, self.pad)
         if not self.anchor_unit:
             return whole
         # An anchor off the grid of those seen in training shows that the grid was no law.
-        is_usual = is_multiple(np.abs(anchor), self.anchor_unit) | (anchor == fallback)
+        is_usual = is_multiple(np.abs(anchor), self.anchor_unit) | rule.is_stand_in(anchor)
         return np.where(is_usual, whole, size)
 
-    def by_sign(self, trees: Trees, X: Array, anchor: Array, fallback: float) -> Array:
+    def by_sign(self, trees: Trees, X: Array, anchor: Array, rule: Anchor) -> Array:
         """Return a column for each of `signs`: the forecast, were the sign known."""
-        forecasts = np.zeros((len(X), len(self.signs)))
+        outputs = {sign: trees.output(NAMES[sign], X) for sign in self.signs if sign}
+        return self.from_outputs(outputs, anchor, rule)
+
+    def from_outputs(self, outputs: dict[int, Array], anchor: Array, rule: Anchor) -> Array:
+        forecasts = np.zeros((len(anchor), len(self.signs)))
         for column, sign in enumerate(self.signs):
             if sign:
-                size = self.size(sign, trees.output(NAMES[sign], X), anchor)
-                size = self.rounded(size, anchor, fallback)
+                size = self.size(sign, outputs[sign], anchor)
+                size = self.rounded(size, anchor, rule)
                 forecasts[:, column] = size if sign > 0 else -size
         return forecasts
 
-    def forecast(self, trees: Trees, X: Array, anchor: Array, fallback: float) -> Array:
-        forecasts = self.by_sign(trees, X, anchor, fallback)
+    def forecast(self, trees: Trees, X: Array, anchor: Array, rule: Anchor) -> Array:
+        forecasts = self.by_sign(trees, X, anchor, rule)
         if len(self.signs) == 1:
             return forecasts[:, 0]
-        return combine(forecasts, trees.output("sign", X), self.decides)
+        return settle(forecasts, trees.output("sign", X), self.decides)

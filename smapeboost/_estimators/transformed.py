@@ -9,19 +9,20 @@ from sklearn.base import clone
 from sklearn.utils import Tags, get_tags
 
 from .._boosters.base import Library, Task
+from .._boosters.libraries import library_of
 from .._support.types import Array, Estimator, Plain, Table
 from .anchor import Anchor
 from .base import AnchoredRegressor
 from .boosting import Job, Watched
 from .data import Data
-from .team import Team
+from .workers import Workers
 
 
 class Transform(ABC):
     """The way from levels to an estimator's labels, and back."""
 
     @abstractmethod
-    def to_labels(self, data: Data, team: Team) -> Array: ...
+    def to_labels(self, data: Data, workers: Workers) -> Array: ...
 
     @abstractmethod
     def to_levels(self, output: Array, anchor: Array) -> Array: ...
@@ -33,7 +34,7 @@ class Transform(ABC):
 
 
 class TransformedRegressor(AnchoredRegressor):
-    default_loss = "mae"
+    _default_loss = "mae"
 
     def _transform(self, learned: Plain) -> Transform:
         raise NotImplementedError
@@ -43,12 +44,14 @@ class TransformedRegressor(AnchoredRegressor):
         return {}
 
     def _labels(self, transform: Transform, job: Job) -> Array:
-        return transform.to_labels(job.train, job.team)
+        return transform.to_labels(job.train, job.workers)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         if self.estimator is not None:
-            tags.input_tags.allow_nan = get_tags(self.estimator).input_tags.allow_nan
+            own = get_tags(self.estimator).input_tags
+            tags.input_tags.allow_nan = own.allow_nan
+            tags.input_tags.sparse = own.sparse or bool(library_of(self.estimator))
         tags.regressor_tags.poor_score = True  # on data where no column is a last value
         return tags
 
@@ -56,15 +59,17 @@ class TransformedRegressor(AnchoredRegressor):
         self, estimator: Estimator, library: Library | None, *, has_eval_set: bool
     ) -> None:
         if library is not None:
-            stops_early = self.early_stopping_rounds is not None
+            stops_early = self._patience is not None
             library.refuse_conflicts(estimator, is_ours=False, stops_early=stops_early)
         elif has_eval_set:
-            raise ValueError("eval_set needs an estimator that is an LGBMRegressor or XGBRegressor")
+            raise ValueError(
+                "eval_set and validation_fraction need an LGBMRegressor or XGBRegressor"
+            )
 
-    def _fit_anchor(self, positions: list[int], train: Data, team: Team) -> Anchor:
-        anchor = Anchor.learn(positions, train, team, allows_negative=True)
-        if not team.any(train.y > 0) and team.any(train.y < 0):
-            anchor.fallback *= -1
+    def _fit_anchor(self, positions: list[int], train: Data, workers: Workers) -> Anchor:
+        anchor = Anchor.learn(positions, train, workers, allows_negative=True)
+        if not workers.any(train.y > 0) and workers.any(train.y < 0):
+            anchor.fallback, anchor.at_zero = -anchor.fallback, -anchor.at_zero
         return anchor
 
     def _fit(self, job: Job) -> Plain:
@@ -87,7 +92,7 @@ class TransformedRegressor(AnchoredRegressor):
 
 
 class Ratios(Transform):
-    def to_labels(self, data: Data, team: Team) -> Array:
+    def to_labels(self, data: Data, workers: Workers) -> Array:
         return data.y / data.anchor - 1
 
     def to_levels(self, output: Array, anchor: Array) -> Array:
@@ -95,10 +100,10 @@ class Ratios(Transform):
 
 
 class LogRatios(Transform):
-    def to_labels(self, data: Data, team: Team) -> Array:
+    def to_labels(self, data: Data, workers: Workers) -> Array:
         growth = data.y / data.anchor
         rows = [(row, data.y[row], data.anchor[row]) for row in np.flatnonzero(growth <= 0)[:1]]
-        for row, y, anchor in chain.from_iterable(team.gather(rows)):
+        for row, y, anchor in chain.from_iterable(workers.gather(rows)):
             raise ValueError(
                 f"target='log' needs y of its anchor's sign, but row {row} has y = {y:g} "
                 f"and anchor {anchor:g}; use target='ratio' or SMAPERegressor"

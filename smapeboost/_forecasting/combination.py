@@ -1,17 +1,17 @@
-"""Combine several forecasts, with weights that move from a prior as far as the evidence goes."""
+"""Weigh the forecaster's members: the prior, and what held-out forecasts can prove."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from .._estimators.blending import combine, fit_weights
 from .._loss.scoring import row_smape
-from .._support.jit import kernel
 from .._support.types import Array
 from .statistical import LAST, SMOOTH
 from .validation import HeldOut
 
-_CAUTION = 2.0
 _FEW_POINTS = 40
 _MIN_WEIGHT = 0.02
 _MOST_TRUST, _POINTS_FOR_HALF_TRUST = 0.85, 800
@@ -26,25 +26,6 @@ class Evidence(NamedTuple):
     series: Array
     period: Array  # a stretch of time, within which series may share their surprises
     points: int  # distinct actuals
-
-
-@kernel
-def combine(forecasts: Array, weights: Array) -> Array:
-    """Vote on the sign, then average those that have it: a mean of 0 and 10 is never right."""
-    combined = np.zeros(len(forecasts))
-    for row in range(len(forecasts)):
-        above = below = zero = sum_above = sum_below = 0.0
-        for member in range(len(weights)):
-            value, weight = forecasts[row, member], weights[member]
-            if value > 0:
-                above, sum_above = above + weight, sum_above + weight * value
-            elif value < 0:
-                below, sum_below = below + weight, sum_below + weight * value
-            else:
-                zero += weight
-        if max(above, below) > zero:
-            combined[row] = sum_above / above if above >= below else sum_below / below
-    return combined
 
 
 def choose_weights(
@@ -64,7 +45,7 @@ def choose_weights(
     shares = {name: (1 - stay * trust) * trust / len(trained) for name in trained}
     shares |= {SMOOTH: (1 - stay * trust) * (1 - trust), LAST: stay * trust}
     prior = np.array([shares.get(name, 0.0) for name in names])
-    weights = fit_weights(evidence, prior, epsilon)
+    weights = held_out_weights(evidence, prior, epsilon)
     return {name: float(weight) for name, weight in zip(members, weights, strict=True) if weight}
 
 
@@ -85,28 +66,9 @@ def _chance_of_no_skill(
     return float(np.clip(1 - gain / (2 * _standard_error(last - trees, evidence) + 1e-300), 0, 1))
 
 
-def fit_weights(evidence: Evidence, prior: Array, epsilon: float) -> Array:
-    """Minimise SMAPE, plus a charge for leaving the prior that grows with the evidence's noise."""
-    forecasts, actual = np.ascontiguousarray(evidence.forecasts), evidence.actual
-    base = row_smape(actual, combine(forecasts, prior), epsilon)
-    doubt = np.array(
-        [_standard_error(row_smape(actual, f, epsilon) - base, evidence) for f in forecasts.T]
-    )
-
-    def cost(weights: Array) -> float:
-        score = row_smape(actual, combine(forecasts, weights), epsilon).mean()
-        # As a factor, the charge cannot hold back a member that is nearly exact.
-        return score * (1 + _CAUTION * float(doubt @ (weights - prior) ** 2) / (base.mean() or 1))
-
-    weights, corners = prior, np.eye(len(prior))
-    best = cost(weights)
-    for share in (1.0, 0.5, 0.5, 0.25, 0.25, 0.25, 0.1, 0.1, 0.1, 0.1):
-        towards = (1 - share) * weights + share * corners
-        away = weights * (1 - min(2.5 * share, 1) * corners[(weights > 0) & (weights < 1)])
-        options = [*towards, *(away / away.sum(axis=1, keepdims=True))]
-        costs = [cost(option) for option in options]
-        if min(costs) < best:
-            weights, best = options[int(np.argmin(costs))], min(costs)
+def held_out_weights(evidence: Evidence, prior: Array, epsilon: float) -> Array:
+    error = partial(_standard_error, evidence=evidence)
+    weights = fit_weights(evidence.forecasts, evidence.actual, prior, epsilon, error)
     weights = np.where(weights < _MIN_WEIGHT, 0, weights)
     return weights / weights.sum()
 

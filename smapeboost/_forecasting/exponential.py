@@ -7,8 +7,9 @@ import itertools
 
 import numpy as np
 
-from .._support.jit import formula, summing_kernel
+from .._support.jit import Output, summing_kernel
 from .._support.types import Array
+from .smoothers import linear_fit
 
 _ALPHAS = (0.02, 0.07, 0.15, 0.3, 0.5, 0.75, 1.0)
 _GAMMAS = (0.1, 0.3, 0.6)
@@ -32,11 +33,12 @@ _LONGEST = 40  # the most points that count as evidence
 
 
 def exponential_forecasts(windows: Array, season: int, horizon: int) -> Array:
-    """Return a row of steps for each window. Zeros count as missing: they are decided apart."""
+    """Return a row of steps for each window, or NaN. Zeros, decided apart, count as missing.
+
+    The width is a whole number of seasons.
+    """
     gammas = _GAMMAS if season > 1 else (0.0,)
-    grid = np.array(
-        [(a, g, *t) for a, g, t in itertools.product(_ALPHAS, gammas, _TRENDS)]
-    ).T.copy()
+    grid = np.array([(a, g, *t) for a, g, t in itertools.product(_ALPHAS, gammas, _TRENDS)]).T
     is_signed = (windows < 0).any(axis=1, keepdims=True)
     x = np.where((windows == 0) & ~is_signed, np.nan, windows)
     count = np.minimum((~np.isnan(x)).sum(axis=1, keepdims=True), _LONGEST)
@@ -45,107 +47,115 @@ def exponential_forecasts(windows: Array, season: int, horizon: int) -> Array:
         size = np.exp(np.nansum(np.log(np.abs(x)), axis=1) / (~np.isnan(x)).sum(axis=1))
         for forward, back, stretch in _SCALES:
             z = x if forward is np.positive else np.where(is_signed, np.nan, forward(x))
-            z, loss = _smooth(z, season, horizon, grid)
+            z, loss = _additive_forecasts(z, season, horizon, grid)
             forecasts.append(back(z))
             losses.append(loss * stretch(size))
         relative = np.fmin.reduce(losses) / np.array(losses)
-        weights = np.nan_to_num(relative[..., None] ** (_TEMPER * count))
+        weights = np.nan_to_num(relative)[..., None] ** (_TEMPER * count) * (count > 0)
         return (weights * np.nan_to_num(forecasts)).sum(axis=0) / weights.sum(axis=0)
 
 
-@formula
-def _line(z: Array) -> tuple[float, float]:
-    """Return the least-squares line's value at the first point, and its slope."""
-    n = sum_t = sum_z = sum_tt = sum_tz = 0.0
-    for t, value in enumerate(z):
-        if not np.isnan(value):
-            n, sum_t, sum_z = n + 1, sum_t + t, sum_z + value
-            sum_tt, sum_tz = sum_tt + t * t, sum_tz + t * value
-    slope = (n * sum_tz - sum_t * sum_z) / (n * sum_tt - sum_t * sum_t) if n > 2 else 0.0
-    return (sum_z - slope * sum_t) / n, slope
+def _additive_forecasts(z: Array, season: int, horizon: int, grid: Array) -> tuple[Array, Array]:
+    """Return the forecasts, and each window's least mean absolute error."""
+    firsts = np.where((z == z).any(axis=1), (z == z).argmax(axis=1), z.shape[1])
+    pattern, trust = _seasonal_pattern(z, firsts, season)
+    slopes = _slopes(z - np.tile(pattern, z.shape[1] // season))
+    forecasts, losses = np.full((len(z), horizon), np.nan), np.full(len(z), np.nan)
+    # In a long season, the next point is always near the last. So errors further ahead count too.
+    states = (np.empty((rows, grid.shape[1])) for rows in (3, season, max(season // 2, 1)))
+    rates = min(season / 30, 0.8), 1 - 1 / max(_LONGEST, 3 * season)
+    _smooth(z, firsts, pattern, trust, slopes, grid, *rates, *states, forecasts, losses)
+    return forecasts, losses
 
 
-@formula
-def _seasonal_pattern(z: Array, season: int) -> tuple[Array, float]:
+def _slopes(z: Array) -> Array:
+    return np.where(np.count_nonzero(z == z, axis=1) > 2, linear_fit(z, z.shape[1])[1], 0)
+
+
+def _seasonal_pattern(z: Array, firsts: Array, season: int) -> tuple[Array, Array]:
     """Return each phase's mean distance from the trend, shrunk by the share that is no noise."""
-    totals, counts, squares, half = np.zeros(season), np.zeros(season), 0.0, season // 2
-    if season == 1 or len(z) < season + 3:
-        return totals, 0.0
-    start, slope = _line(z)
-    sums, seen = np.zeros(len(z) + 1), np.zeros(len(z) + 1)
-    for t, value in enumerate(z):
-        is_known = not np.isnan(value)
-        sums[t + 1] = sums[t] + (value - start - slope * t if is_known else 0.0)
-        seen[t + 1] = seen[t] + is_known
-    for t, value in enumerate(z):
-        if not np.isnan(value):
-            first = min(max(t - half, 0), len(z) - season)  # of one whole cycle around t
-            level = (sums[first + season] - sums[first]) / (seen[first + season] - seen[first])
-            distance = value - start - slope * t - level
-            totals[t % season] += distance
-            counts[t % season] += 1
-            squares += distance * distance
-    pattern, phases = totals / np.maximum(counts, 1), np.sum(counts > 0)
-    explained, spare = np.sum(pattern * totals), counts.sum() - phases - 1
-    if spare < 2 or phases < 2 or explained < 1e-20:
-        return 0 * pattern, 0.0
-    trust = max(1 - (squares - explained) / spare / (explained / (phases - 1)), 0.0)
-    return trust * pattern, trust
+    (count, width), is_known = z.shape, z == z
+    if season == 1:
+        return np.zeros((count, 1)), np.zeros(count)
+    z = np.where(is_known, z - _slopes(z)[:, None] * np.arange(width), 0)
+    # The level at each point is the mean of one whole cycle around it.
+    starts = np.clip(np.arange(width) - season // 2, firsts[:, None], width - season)
+    running = np.zeros((2, count, width + 1))
+    np.cumsum([z, is_known], axis=2, out=running[..., 1:])
+    places = starts + (width + 1) * np.arange(count)[:, None]
+    sums, seen = (each.take(places + season) - each.take(places) for each in running)
+    distances = np.where(is_known, z - sums / seen, 0)
+    totals, counts = (each.reshape(count, -1, season).sum(axis=1) for each in (distances, is_known))
+    pattern, phases = totals / np.maximum(counts, 1), np.count_nonzero(counts, axis=1)
+    explained, spare = (pattern * totals).sum(axis=1), counts.sum(axis=1) - phases - 1
+    noise = ((distances**2).sum(axis=1) - explained) / spare
+    is_measured = (
+        (width - firsts >= season + 3) & (spare >= 2) & (phases >= 2) & (explained >= 1e-20)
+    )
+    trust = np.where(is_measured, np.maximum(1 - noise * (phases - 1) / explained, 0), 0)
+    return trust[:, None] * pattern, trust
 
 
 @summing_kernel
-def _smooth(windows: Array, season: int, horizon: int, grid: Array) -> tuple[Array, Array]:
-    """Return the forecasts of additive smoothing, and each window's least mean absolute error."""
+def _smooth(
+    windows: Array,
+    firsts: Array,
+    patterns: Array,
+    trust: Array,
+    slopes: Array,
+    grid: Array,
+    far_share: float,
+    decay: float,
+    state: Output,
+    seasonal: Output,
+    earlier: Output,  # the level that was expected some steps before
+    forecasts: Output,
+    losses: Output,
+) -> None:
     alpha, gamma, share, beta, damping = grid[0], grid[1], grid[2], grid[3], grid[4]
-    forecasts, losses = np.full((len(windows), horizon), np.nan), np.full(len(windows), np.nan)
-    size = len(alpha)
-    level, trend, loss, seasonal = (
-        np.empty(size),
-        np.empty(size),
-        np.empty(size),
-        np.empty((season, size)),
-    )
-    # In a long season, the next point is always near the last. So errors further ahead count too.
-    lead, mix = max(season // 2, 1), min(season / 30, 0.8)
-    earlier = np.empty((lead, size))  # the level that was expected `lead` steps before
+    level, trend, loss, size = state[0], state[1], state[2], grid.shape[1]
+    season, lead, width = len(seasonal), len(earlier), windows.shape[1]
     for row in range(len(windows)):
-        known = np.flatnonzero(~np.isnan(windows[row]))
-        if len(known) == 0:
+        first, slope, seasonal_gain = firsts[row], slopes[row], trust[row]
+        if first == width:
             continue
-        z = windows[row, known[0] :]
-        pattern, trust = _seasonal_pattern(z, season)
-        adjusted = z - pattern[np.arange(len(z)) % season]
-        slope = _line(adjusted)[1]
-        level[:], trend[:], loss[:] = adjusted[0], 0.0, 0.0
-        earlier[:] = adjusted[0]
-        for phase in range(season):
-            seasonal[phase] = pattern[phase]
-        seen, total, decay = 1, 1e-12, 1 - 1 / max(_LONGEST, 3 * season)
-        for t in range(1, len(z)):
-            is_known, states = not np.isnan(z[t]), seasonal[t % season]
-            seen, total = seen + is_known, decay * total + is_known
-            expected = earlier[t % lead]
+        start = windows[row, first] - patterns[row, first % season]
+        for k in range(size):
+            level[k], trend[k], loss[k] = start, 0.0, 0.0
+            for phase in range(season):
+                seasonal[phase, k], earlier[phase % lead, k] = patterns[row, phase], start
+        seen, total = 1.0, 1e-12
+        for t in range(first + 1, width):
+            known = 1.0 if windows[row, t] == windows[row, t] else 0.0
+            value = windows[row, t] if known else 0.0
+            seen, total = seen + known, decay * total + known
+            # Until there are enough points, the level is their plain mean.
+            states, expected, least = seasonal[t % season], earlier[t % lead], 1 / seen
             for k in range(size):
-                trend[k] *= damping[k]
-                level[k] += trend[k] + share[k] * slope
-                far_error = z[t] - expected[k] - states[k] if is_known else 0.0
-                error = z[t] - level[k] - states[k] if is_known else 0.0
-                # Until there are enough points, the level is their plain mean.
-                change = max(alpha[k], 1 / seen) * error
-                level[k] += change
-                trend[k] += beta[k] * change
-                states[k] += trust * gamma[k] * (error - change)
-                loss[k] = decay * loss[k] + (1 - mix) * abs(error) + mix * abs(far_error)
+                slant = trend[k] * damping[k]
+                guess = level[k] + slant + share[k] * slope
+                error, far_error = (
+                    known * (value - guess - states[k]),
+                    known * (value - expected[k] - states[k]),
+                )
+                change = (alpha[k] if alpha[k] > least else least) * error
+                level[k], trend[k] = guess + change, slant + beta[k] * change
+                states[k] += seasonal_gain * gamma[k] * (error - change)
+                loss[k] = (
+                    decay * loss[k] + (1 - far_share) * abs(error) + far_share * abs(far_error)
+                )
                 expected[k] = level[k] + lead * (damping[k] * trend[k] + share[k] * slope)
-        loss += 1e-12
-        weight = (loss.min() / loss) ** (_TEMPER * min(seen, _LONGEST))
-        weight /= weight.sum()
-        losses[row] = loss.min() / total
-        for step in range(horizon):
-            states, mean = seasonal[(len(z) + step) % season], 0.0
+        best, weights, power = np.inf, 0.0, _TEMPER * (seen if seen < _LONGEST else _LONGEST)
+        for k in range(size):
+            best = loss[k] if loss[k] < best else best
+        for k in range(size):  # each loss gives way to its weight
+            loss[k] = ((best + 1e-12) / (loss[k] + 1e-12)) ** power
+            weights += loss[k]
+        losses[row] = (best + 1e-12) / total
+        for step in range(forecasts.shape[1]):
+            states, mean = seasonal[step % season], 0.0
             for k in range(size):
                 trend[k] *= damping[k]
                 level[k] += trend[k] + share[k] * slope
-                mean += weight[k] * (level[k] + states[k])
-            forecasts[row, step] = mean
-    return forecasts, losses
+                mean += loss[k] * (level[k] + states[k])
+            forecasts[row, step] = mean / weights

@@ -9,12 +9,13 @@ import pandas as pd
 
 from .._panel.calendar import Calendar
 from .._panel.history import History, Rows
-from .._support.types import Plain
+from .._support.types import Array, Plain
 from . import outside_features, own_features
-from .feature import Batch, Features, Units, unitless
+from .feature import Batch, Features, Units, in_anchors, unitless
 
 ANCHOR = "anchor"
 _BATCH_VALUES = 2_000_000
+_NOISE_REACH = 4  # in mean errors of the smoothing
 
 
 def window_width(season: int) -> int:
@@ -33,7 +34,9 @@ class FeatureSet:
     calendar: Calendar | None = None
     date_parts: list[str] = field(default_factory=list)
     holidays: list[int] | None = None
+    labels_ends: bool = False  # whether a period's time is that of its last day
     in_own_units: bool = False  # whether the division by the anchor is undone
+    smooths_anchor: bool = False  # whether a smoothed forecast takes the last value's place
 
     @property
     def reach(self) -> int:
@@ -57,6 +60,8 @@ class FeatureSet:
         anchors = batch.anchors[batch.which]
         with np.errstate(all="ignore"):  # short or all-zero windows give NaN, which boosters accept
             features = self._features(batch)
+            if self.smooths_anchor:
+                features, anchors = _on_smoothed_anchor(features, anchors)
             matrix = np.empty((1 + len(features), len(anchors)))
             for target, (values, units) in zip(matrix[1:], features.values(), strict=True):
                 # Rounding to float32 drops the last-digit noise that depends on the series' scale.
@@ -85,7 +90,11 @@ class FeatureSet:
                 batch, season, name, length, features["blend"].values
             )
         if self.calendar:
-            features |= outside_features.dated(batch, self.calendar, self.date_parts, self.holidays)
+            features |= outside_features.dated(batch, self.calendar, self.date_parts)
+        if self.calendar and self.holidays is not None:
+            features |= outside_features.near_holidays(
+                batch, self.calendar, self.holidays, self.labels_ends
+            )
         if self.future_cols:
             features |= outside_features.known_in_advance(batch, self.future_cols, season)
         return features | outside_features.static(batch, self.static_cols)
@@ -98,3 +107,15 @@ class FeatureSet:
         return replace(
             cls(**data), calendar=data["calendar"] and Calendar.from_data(data["calendar"])
         )
+
+
+def _on_smoothed_anchor(features: Features, anchors: Array) -> tuple[Features, Array]:
+    """Trees would otherwise spend most of their splits on undoing the last value's noise."""
+    smoothed, last = (np.abs(features[name].values) for name in ("smoothed", "naive"))
+    error = np.nan_to_num(smoothed * features["noise"].values)
+    # A last value that is too far off to be noise is a new level.
+    reach = np.where(last > 0, _NOISE_REACH * error, np.inf)
+    factor = np.hypot(np.fmin(np.fmax(smoothed, last - reach), last + reach), error / 2)
+    factor = np.where((factor > 0) & (factor < np.inf), factor, 1).astype(np.float32)
+    levels = {n: f.values / factor for n, f in features.items() if f.units is Units.ANCHORS}
+    return features | in_anchors(**levels), anchors * factor

@@ -2,18 +2,20 @@
 
 import numpy as np
 
-from .._panel.history import History, Rows
-from .._support.jit import formula, kernel
+from .._panel.history import History
+from .._support.jit import Output, kernel
 from .._support.types import Array
 from .smoothers import tail_mean
 
 _MIN_POINTS = 8
-_MIN_SERIES = 5
+_NEW_RUN = 3  # the fewest values that make a launch or a return
+_MANY_ZEROS = 0.3
 
 
 def without_bad_records(history: History, season: int) -> History:
     """Hide from the features each value that was wildly out of line when it came."""
-    inputs = _hide_spikes(history.values, history.starts, history.spans, season)
+    inputs = history.values.copy()
+    _hide_spikes(history.values, history.starts, history.spans, season, inputs)
     return history.with_inputs(inputs)
 
 
@@ -27,75 +29,103 @@ def jumps_last(history: History) -> bool:
 
 
 @kernel
-def _hide_spikes(values: Array, starts: Array, spans: Array, season: int) -> Array:
-    inputs, lookback = values.copy(), max(2 * season, 24)
-    for start, span in zip(starts, spans):  # noqa: B905
-        previous = np.nan
-        for t in range(start, start + span):
+def _hide_spikes(values: Array, starts: Array, spans: Array, season: int, inputs: Output) -> None:
+    """A spike is twice beyond all recent sizes, by a jump that dwarfs every recent one.
+
+    It is itself a recent size for the next value, so a second new value is always believed.
+    """
+    for series in range(len(starts)):
+        start, last = starts[series], np.nan
+        for t in range(start, start + spans[series]):
             size = abs(values[t])
             if not size > 0:
                 continue
-            # A second value at a new level confirms it, and so does one a season earlier.
-            is_confirmed = 0.5 <= size / previous <= 2 or (
-                t - season >= start and 0.5 <= size / abs(values[t - season]) <= 2
-            )
-            previous = size
-            if not is_confirmed and t - start > season:
-                inputs[t] = (
-                    np.nan if _is_spike(size, inputs[max(start, t - lookback) : t]) else values[t]
-                )
-    return inputs
+            jump, step, last = max(size / last, last / size), abs(size - last), size
+            if not (jump > 2 and t - start > season):
+                continue
+            count, before, low, high, factor, change = 0, np.nan, np.inf, 0.0, 1.0, 0.0
+            for earlier in range(max(start, t - max(2 * season, 24)), t):
+                value = values[earlier]
+                if abs(value) > 0:
+                    if count:
+                        factor = max(factor, max(abs(value / before), abs(before / value)))
+                        change = max(change, abs(value - before))
+                    count, before = count + 1, value
+                    low, high = min(low, abs(value)), max(high, abs(value))
+            is_outside = count >= _MIN_POINTS and (size < low / 2 or size > 2 * high)
+            if is_outside and jump > factor * factor and step > change / 2:
+                inputs[t] = np.nan
 
 
-@formula
-def _is_spike(size: float, earlier: Array) -> bool:
-    """It is twice beyond all earlier sizes, by a jump that dwarfs every earlier one."""
-    count, last, low, high, factor, change = 0, np.nan, np.inf, 0.0, 1.0, 0.0
-    for value in earlier:
-        if abs(value) > 0:
-            if count:
-                factor = max(factor, abs(value / last), abs(last / value))
-                change = max(change, abs(value - last))
-            count, last, low, high = count + 1, value, min(low, abs(value)), max(high, abs(value))
-    if count < _MIN_POINTS or low / 2 <= size <= 2 * high:
-        return False
-    return bool(
-        max(size / abs(last), abs(last) / size) > factor**2 and abs(size - abs(last)) > change / 2
+def follow_new_runs(tails: History, width: int) -> tuple[History, Array]:
+    """A run of zeros or of sales that is over twice as long as any other is a new state.
+
+    Returns the tails, with the zeros of a state that has ended made missing, and the steps for
+    which each series stays at zero: a stop lasts as long again.
+    """
+    resting, ended = np.zeros((2, len(tails.starts)), np.int64)
+    _find_runs(tails.values, tails.starts, tails.lengths, resting, ended)
+    if not ended.any():
+        return tails, resting
+    series, is_zero = tails.series, tails.values == 0
+    position = tails.positions
+    is_stale, is_recent = (
+        is_zero & (position < ended[series]),
+        position >= tails.lengths[series] - width,
     )
-
-
-def steps_at_rest(history: History, origins: Rows, reach: int) -> Array:
-    """Return how long each series stays at zero: an unheard-of run lasts as long again."""
-    ends = history.starts[origins.series] + origins.origin + 1
-    return _steps_at_rest(history.values, ends - np.minimum(origins.origin + 1, reach), ends)
-
-
-def without_lone_outages(history: History, rows: Rows, reach: int) -> Rows:
-    """Drop the rows from within an outage, unless enough series have had one to learn from."""
-    is_resting = history.targets(rows._replace(step=0 * rows.step)) == 0
-    is_resting[is_resting] = steps_at_rest(history, rows.take(is_resting), reach) > 0
-    return rows.take(~is_resting) if len(np.unique(rows.series[is_resting])) < _MIN_SERIES else rows
+    stale, known = (
+        np.bincount(series, is_recent & flags) for flags in (is_stale, ~np.isnan(tails.values))
+    )
+    is_stale &= (stale >= _MANY_ZEROS * known)[series]  # fewer mislead no member
+    tails.values[is_stale] = tails.inputs[is_stale] = np.nan
+    return tails, resting
 
 
 @kernel
-def _steps_at_rest(values: Array, firsts: Array, ends: Array) -> Array:
-    steps = np.zeros(len(ends), np.int64)
-    for row in range(len(ends)):
-        run = longest = 0
-        for value in values[firsts[row] : ends[row]]:
+def _find_runs(
+    values: Array, starts: Array, lengths: Array, resting: Output, ended: Output
+) -> None:
+    for series in range(len(starts)):
+        zeros = sales = longest = second = longest_sales = end = balance = 0
+        for t in range(lengths[series]):
+            value = values[starts[series] + t]
             if value == 0:
-                run += 1
-            elif not np.isnan(value):
-                run, longest = 0, max(longest, run)
-        steps[row] = run - 1 if run >= 2 * longest + 2 else 0
-    return steps
+                longest_sales, sales = max(longest_sales, sales), 0
+                zeros, balance = zeros + 1, balance - 1
+            elif value == value:
+                if zeros > longest:
+                    second, longest, end, balance = longest, zeros, t, 0
+                else:
+                    second = max(second, zeros)
+                zeros, sales, balance = 0, sales + 1, balance + 1
+        if zeros >= 2 * longest + 2:
+            resting[series] = zeros - 1
+        elif longest > 0 and sales >= 2 * longest_sales + _NEW_RUN:
+            ended[series] = lengths[series]
+        elif longest >= 2 * max(second, zeros) + 2 and balance >= _NEW_RUN:
+            ended[series] = end
 
 
-def ceilings(history: History, origins: Rows, reach: int, horizon: int) -> Array:
-    """Return the largest size that each step may have: growth may go on, but not compound."""
-    sizes = np.abs(
-        history.windows(history.values, origins, min(reach, int(origins.origin.max()) + 4))
-    )
-    largest = np.fmax(np.fmax.reduce(sizes, axis=1), np.abs(history.anchors_at(origins)))
+def is_unchanged(tails: History, horizon: int) -> Array:
+    """Mark the steps up to the first change in a known column, which may be a reopening."""
+    known = tails.tails(tails.last_origins(), 1, horizon).known
+    known = known.reshape(len(tails.starts), horizon + 1, known.shape[1])
+    return (np.abs(known[:, 1:] - known[:, :1]) > 0).any(axis=2).cumsum(axis=1) == 0
+
+
+def ceilings(tails: History, horizon: int) -> Array:
+    """Return the largest size that each step may have: growth may go on, but not compound.
+
+    The recent values say nothing of a step whose known columns they have never met.
+    """
+    origins, width = tails.last_origins(), int(tails.lengths.max()) + 3
+    sizes = np.abs(tails.windows(tails.values, origins, width))
+    largest = np.fmax(np.fmax.reduce(sizes, axis=1), np.abs(tails.anchors_at(origins)))
     rise = np.fmax(tail_mean(np.diff(sizes[:, -4:], axis=1), 3), 0)
-    return 4 * largest[:, None] + 1.5 * rise[:, None] * np.arange(1, horizon + 1)
+    limits = 4 * largest[:, None] + 1.5 * rise[:, None] * np.arange(1, horizon + 1)
+    ahead = tails.index(origins.ahead(horizon)).reshape(limits.shape)
+    for column in tails.known.T:
+        seen = tails.windows(column, origins, width)
+        low, high = (bound.reduce(seen, axis=1, keepdims=True) for bound in (np.fmin, np.fmax))
+        limits[(column[ahead] < low) | (column[ahead] > high)] = np.inf
+    return np.fmin(limits, np.inf)

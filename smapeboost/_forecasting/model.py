@@ -1,59 +1,101 @@
-"""A fitted way from histories to forecasts: its features, its members and their weights."""
+"""A fitted way from histories to forecasts: its effects, features, members and their weights."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from .._estimators.base import AnchoredRegressor
-from .._estimators.lattice import is_multiple, round_to_unit
+from .._estimators.blending import combine
+from .._estimators.lattice import is_multiple, round_signed
 from .._estimators.saving import State, from_json
 from .._panel.history import History, Rows
 from .._support.archive import ReadMember
 from .._support.types import Array, Plain
 from . import guards
-from .combination import combine
+from .adjusted import Scaling, batches
+from .causes import Causes
+from .effects import Effects
+from .explaining import factors_of
 from .features import FeatureSet
-from .ranges import Ranges
+from .ranges import Noise, Ranges
 from .statistical import statistical_forecasts
 from .strategies import STRATEGIES, Origins
 
 _BATCH_VALUES = 4_000_000
 
 
+class Prediction(NamedTuple):
+    """The arrays have a row for each origin, and all but the noise a column for each step."""
+
+    values: Array
+    scaling: Scaling
+    noise: Noise
+    factors: dict[str, Array]  # the baseline and each effect, where they were asked for
+
+
 @dataclass
 class Model:
     features: FeatureSet
+    effects: Effects
     weights: dict[str, float]  # by strategy, or by statistical forecast
     regressors: dict[str, AnchoredRegressor | None] = field(default_factory=dict)  # by strategy
     hides_bad_records: bool = False
-    rests_stopped_series: bool = False
-    unit: float = 0.0  # to which a combination is rounded
+    follows_new_runs: bool = False
+    unit: float = 0.0  # to which forecasts are rounded
     ranges: Ranges | None = None
-    # Format 1 had no ceilings, and held a series that ends in zero at zero for these steps.
-    format_1_zero_steps: list[int] | None = None
 
-    def prepare(self, history: History) -> History:
+    def predict(
+        self, history: History, origins: Rows, horizon: int, *, explains: bool = False
+    ) -> Prediction:
+        """Forecast from one origin in each of some series."""
+        parts = [
+            self._predict(history, rows, horizon, explains) for rows in batches(history, origins)
+        ]
+        values, scalings, noises, factors = zip(*parts, strict=True)
+        return Prediction(
+            np.concatenate(values),
+            Scaling(*map(np.concatenate, zip(*scalings, strict=True))),
+            Noise(*map(np.concatenate, zip(*noises, strict=True))),
+            {name: np.concatenate([each[name] for each in factors]) for name in factors[0]},
+        )
+
+    def _predict(self, whole: History, rows: Rows, horizon: int, explains: bool) -> Prediction:
+        history = whole.up_to(rows, horizon)
+        origins, estimate = history.last_origins(), self.effects.estimate(history)
+        scaling, ahead = Scaling.of(estimate), history.index(origins.ahead(horizon))
+        adjusted, ahead = self.adjusted(history, scaling), ahead.reshape(-1, horizon)
+        members, anchors = self.members(adjusted, origins, horizon), history.anchors_at(origins)
+        values, factors = self.settle(members, scaling.take(ahead), anchors), {}
+        if explains:
+            if_open = self.settle(
+                members, Scaling(*estimate.factor_and_amount()).take(ahead), anchors
+            )
+            factors = factors_of(if_open, estimate, ahead, adjusted, self.effects.causes)
+        noise = Noise.of(adjusted, origins, self.features.season)
+        return Prediction(values, scaling.take(ahead), noise, factors)
+
+    def adjusted(self, history: History, scaling: Scaling) -> History:
+        """Return the history as the members see it."""
+        if self.effects.pooled:
+            history = history.with_values(scaling.removed(history.values))
         if not self.hides_bad_records:
             return history
         return guards.without_bad_records(history, self.features.season)
 
-    def forecast(self, history: History, origins: Rows, horizon: int) -> Array:
-        """Return a row of steps for each origin of a prepared history."""
-        parts = [
-            self.settle(history, rows, self.members(history, rows, horizon))
-            for rows in self._batches(origins, horizon)
-        ]
-        return np.concatenate(parts)
-
-    def members(self, history: History, rows: Rows, horizon: int) -> dict[str, Array]:
+    def members(self, adjusted: History, origins: Rows, horizon: int) -> dict[str, Array]:
         """Return the forecasts of each member that has a weight, or of all where none has yet."""
-        origins = Origins(history, rows, self.features, horizon)
-        limits = np.full((len(rows.step), horizon), np.inf)
-        if self.format_1_zero_steps is None:
-            limits = np.fmin(limits, guards.ceilings(history, rows, self.features.reach, horizon))
+        parts = [self._members(adjusted, rows, horizon) for rows in self._batches(origins, horizon)]
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def _members(self, adjusted: History, rows: Rows, horizon: int) -> dict[str, Array]:
+        tails, rests = adjusted.tails(rows, self.features.reach, horizon), np.zeros((1, 1), bool)
+        if self.follows_new_runs:
+            tails, resting = guards.follow_new_runs(tails, self.features.width)
+            rests = (np.arange(horizon) < resting[:, None]) & guards.is_unchanged(tails, horizon)
+        origins, limits = Origins(tails, self.features, horizon), guards.ceilings(tails, horizon)
         forecasts = {
             name: STRATEGIES[name].forecast(regressor, origins, limits)
             for name, regressor in self.regressors.items()
@@ -62,33 +104,19 @@ class Model:
         if not self.weights or self.weights.keys() - forecasts.keys():
             for name, values in statistical_forecasts(origins).items():
                 forecasts[name] = values.clip(-limits, limits)
-        if not self.rests_stopped_series:
-            return forecasts
-        at_rest = guards.steps_at_rest(history, rows, self.features.reach)[:, None]
-        rests = (np.arange(horizon) < at_rest) & _nothing_changes(history, rows, horizon)
         return {name: np.where(rests, 0, values) for name, values in forecasts.items()}
 
-    def all_members(self, history: History, origins: Rows, horizon: int) -> dict[str, Array]:
-        parts = [self.members(history, rows, horizon) for rows in self._batches(origins, horizon)]
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-    def settle(self, history: History, origins: Rows, members: dict[str, Array]) -> Array:
-        """Turn the members' forecasts into one."""
-        stacked = np.stack([members[name] for name in self.weights], axis=-1)
-        forecasts, anchors = stacked[..., 0], history.anchors_at(origins)[:, None]
+    def settle(self, members: dict[str, Array], scaling: Scaling, anchors: Array) -> Array:
+        """Put the effects back into the members' forecasts, and turn them into one."""
+        stacked = np.stack([scaling.restored(members[name]) for name in self.weights], axis=-1)
+        forecasts, anchors = stacked[..., 0], anchors[:, None]
         if len(self.weights) > 1:
             weights = np.array(list(self.weights.values()))
             forecasts = combine(stacked.reshape(-1, len(weights)), weights).reshape(forecasts.shape)
         if self.unit:
-            whole = np.sign(forecasts) * round_to_unit(np.abs(forecasts), self.unit)
-            forecasts = np.where(is_multiple(np.abs(anchors), self.unit), whole, forecasts)
-        steps = np.arange(1, forecasts.shape[1] + 1)
-        if self.format_1_zero_steps is not None:
-            is_zero = history.targets(origins._replace(step=0 * origins.step)) == 0
-            return np.where(
-                is_zero[:, None] & np.isin(steps, self.format_1_zero_steps), 0, forecasts
-            )
-        return np.where(np.isnan(anchors), np.nan, forecasts)
+            is_whole = is_multiple(np.abs(anchors), self.unit)
+            forecasts = np.where(is_whole, round_signed(forecasts, self.unit), forecasts)
+        return np.where(np.isnan(anchors), np.nan, forecasts + 0.0)  # -0 + 0 is 0
 
     def importances(self) -> pd.Series:
         """Return each feature's share of the gain, with the regressors counted by their weights."""
@@ -109,31 +137,37 @@ class Model:
         files: dict[str, bytes] = {}
         for name, regressor in self.regressors.items():
             if regressor is not None:
-                state, own = regressor.export_state()
+                state, own = regressor._export_state()
                 regressors[name] = {
-                    "params": regressor.blank(),
+                    "params": regressor._blank(),
                     "state": state,
                     "folder": f"{name}/",
                 }
                 files |= {f"{name}/{member}": content for member, content in own.items()}
+        causes = self.effects.causes
+        # Names are listed, not keys: a user may have called a holiday or a column "float".
+        effects = [
+            list(each.items()) for each in (causes.holidays, causes.curves, self.effects.pooled)
+        ]
         data = vars(self) | {"features": self.features.to_data(), "regressors": regressors}
-        return State(data | {"ranges": self.ranges and asdict(self.ranges)}, files)
+        return State(
+            data | {"effects": effects, "ranges": self.ranges and asdict(self.ranges)}, files
+        )
 
     @classmethod
     def from_state(cls, data: Plain, read: ReadMember) -> Self:
         def regressor(params: Any, state: Plain, folder: str) -> AnchoredRegressor:
             blank = from_json(params) if isinstance(params, dict) else params
-            return blank.import_state(state, lambda member: read(folder + member))
+            return blank._import_state(state, lambda member: read(folder + member))
 
-        regressors = {name: each and regressor(**each) for name, each in data["regressors"].items()}
-        ranges = data["ranges"] and Ranges(**data["ranges"])
         features = FeatureSet.from_data(data["features"])
-        return replace(cls(**data), features=features, regressors=regressors, ranges=ranges)
-
-
-def _nothing_changes(history: History, origins: Rows, horizon: int) -> Array:
-    """Mark the steps up to the first change in a known column, which may be a reopening."""
-    if history.known.shape[1] == 0:
-        return np.ones((1, horizon), dtype=bool)
-    known = history.tails(origins, 1, horizon).known.reshape(len(origins.step), horizon + 1, -1)
-    return (np.abs(known[:, 1:] - known[:, :1]) > 0).any(axis=2).cumsum(axis=1) == 0
+        holidays, curves, pooled = map(dict, data["effects"])
+        return replace(
+            cls(**data),
+            features=features,
+            effects=Effects(Causes(features, holidays, curves), pooled),
+            regressors={
+                name: each and regressor(**each) for name, each in data["regressors"].items()
+            },
+            ranges=data["ranges"] and Ranges(**data["ranges"]),
+        )

@@ -1,21 +1,17 @@
 """Features from outside a series' values: its dates, holidays, and the user's other columns."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
-import pandas as pd
 
 from .._panel.calendar import Calendar
-from .._support.checks import is_real
-from .._support.optional import require
 from .._support.types import Array
 from .feature import Batch, Feature, Features, Units, in_anchors, unitless
+from .holidays import covered_days
 from .smoothers import alike_mean, tail_mean
 
 _DAY = np.timedelta64(1, "D")
 _HOLIDAY_REACH = 15  # days
-_HOLIDAY_YEARS_AHEAD = 30
 
 
 def _days_into(times: Array, unit: str) -> Array:
@@ -41,50 +37,28 @@ def useful_date_parts(first: np.datetime64, last: np.datetime64, points: int) ->
     ]
 
 
-def holiday_days(holidays: Any, first: np.datetime64, last: np.datetime64) -> list[int]:
-    """Return days since 1970. A country's are listed now, so that a saved model keeps them."""
-    years = range(pd.Timestamp(first).year - 1, pd.Timestamp(last).year + _HOLIDAY_YEARS_AHEAD + 1)
-    if isinstance(holidays, str):
-        country, _, region = holidays.upper().partition("-")
-        package = require("holidays", "holidays")
-        try:
-            holidays = package.country_holidays(country, subdiv=region or None)
-        except NotImplementedError as error:
-            raise ValueError(
-                f"holidays={holidays!r} is not a code such as 'US' or 'DE-BY': {error}"
-            ) from None
-    if isinstance(holidays, Mapping):
-        for year in years:  # a calendar of the holidays package fills in a year when it is asked
-            holidays.get(pd.Timestamp(year, 1, 1).date())
-    try:
-        if not isinstance(holidays, Collection) or any(map(is_real, holidays)):
-            raise TypeError(f"it is {holidays!r}")
-        dates = pd.DatetimeIndex(
-            [pd.to_datetime(day, format="ISO8601").tz_localize(None) for day in holidays]
-        )
-    except (TypeError, ValueError, AttributeError) as error:
-        raise ValueError(
-            f"holidays must be a country code, or dates such as '2024-12-25': {error}"
-        ) from None
-    return np.unique(dates.dropna().to_numpy().astype("M8[D]").astype(np.int64)).tolist()
+def _ticks(batch: Batch, calendar: Calendar, ahead: int = 0) -> Array:
+    return calendar.ticks(batch.grid_steps + ahead, batch.history.offsets[batch.rows.series])
 
 
-def dated(
-    batch: Batch, calendar: Calendar, parts: Sequence[str], holidays: list[int] | None
+def dated(batch: Batch, calendar: Calendar, parts: Sequence[str]) -> Features:
+    times = calendar.clock.wall(_ticks(batch, calendar))
+    return unitless(**{name: DATE_PARTS[name][2](times) for name in parts})
+
+
+def near_holidays(
+    batch: Batch, calendar: Calendar, holidays: list[int], labels_ends: bool
 ) -> Features:
-    def wall(steps: Array) -> Array:
-        return calendar.clock.wall(calendar.ticks(steps, batch.history.offsets[batch.rows.series]))
-
-    times = wall(batch.grid_steps)
-    features = unitless(**{name: DATE_PARTS[name][2](times) for name in parts})
-    if holidays is None:
-        return features
     day, next_day = (
-        t.astype("M8[D]").astype(np.int64) for t in (times, wall(batch.grid_steps + 1))
+        calendar.clock.wall(_ticks(batch, calendar, ahead)).astype("M8[D]").astype(np.int64)
+        for ahead in (0, 1)
     )
+    if labels_ends:
+        day, last = covered_days(calendar, _ticks(batch, calendar), labels_ends)
+        next_day = last + 1
     days = np.array([-np.inf, *holidays, np.inf])
     coming = days.searchsorted(day)
-    return features | unitless(
+    return unitless(
         holidays=days.searchsorted(np.maximum(next_day, day + 1)) - coming,
         days_to_holiday=np.minimum(days[coming] - day, _HOLIDAY_REACH),
         days_since_holiday=np.minimum(

@@ -4,9 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._panel.ids import Ids
+from .._panel.panel import Panel
 from .._support.optional import require
 from .._support.types import Array
-from .outlook import Outlook
+from .forecasts import Forecasts
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -15,33 +17,29 @@ _SHOWN = 6
 _FORECAST = "#0072b2"
 
 
-def plot_forecasts(outlook: Outlook, bounds: dict[str, Array], ids: Any, y_label: str) -> "Figure":
-    pyplot, tails, calendar = require("matplotlib.pyplot", "plot"), outlook.tails, outlook.calendar
-    if tails is None or calendar is None or outlook.values is None:
-        raise ValueError("A model from 0.1.0 holds no history to draw; pass it as frame")
-    names, chosen = _choose(outlook, ids)
+def plot_forecasts(
+    panel: Panel, forecasts: Forecasts, bounds: dict[str, Array], ids: Any, y_label: str
+) -> "Figure":
+    pyplot, history = require("matplotlib.pyplot", "plot"), panel.history
+    calendar, (names, chosen) = panel.timeline.calendar, _choose(forecasts.ids, ids)
+    places, times = panel.ids.find(forecasts.ids), panel.timeline.read(forecasts.times)
     columns = 1 + (len(chosen) > 3)
     rows = -(-len(chosen) // columns)
     figure = pyplot.figure(figsize=(5 + 3.5 * columns, 0.7 + 2.3 * rows), layout="constrained")
-    horizon = int(outlook.steps.max())
+    shown = max(3 * int(forecasts.steps.max()), 36)
     for place, series in enumerate(chosen):
-        axes, own = figure.add_subplot(rows, columns, place + 1), outlook.series == series
-        length = tails.lengths[series]
-        past = np.arange(max(length - max(3 * horizon, 36), 0), length)
-        steps = tails.first_steps[series] + np.r_[past, length - 1 + outlook.steps[own]]
-        ticks = calendar.ticks(steps, tails.offsets[series])
-        before, after = np.split(
-            calendar.clock.wall(ticks) if calendar.is_dated else ticks, [len(past)]
-        )
-        dots = {"marker": ".", "markersize": 4 if len(ticks) < 100 else 0, "linewidth": 1.2}
-        axes.plot(
-            before,
-            tails.values[tails.starts[series] + past],
-            color="#333333",
-            label="history",
-            **dots,
-        )
-        axes.plot(after, outlook.values[own], color=_FORECAST, label="forecast", **dots)
+        axes, own = figure.add_subplot(rows, columns, place + 1), forecasts.series == series
+        known = places[series]  # -1 for a launch, which has no history
+        past = np.arange(history.lengths[known] * (known >= 0))[-shown:]
+        ticks = calendar.ticks(history.first_steps[known] + past, history.offsets[known])
+        before = calendar.clock.wall(ticks) if calendar.is_dated else ticks
+        after = (times.wall if calendar.is_dated else times.index.to_numpy())[
+            forecasts.time_index[own]
+        ]
+        dots = {"marker": ".", "markersize": 4 * (len(past) + len(after) < 100), "linewidth": 1.2}
+        values = history.values[history.starts[known] + past]
+        axes.plot(before, values, color="#333333", label="history", **dots)
+        axes.plot(after, forecasts.values[own], color=_FORECAST, label="forecast", **dots)
         levels = [name[3:] for name in bounds if name.startswith("lo_")]
         for depth, level in enumerate(reversed(levels)):
             low, high = bounds[f"lo_{level}"][own], bounds[f"hi_{level}"][own]
@@ -68,14 +66,17 @@ def plot_forecasts(outlook: Outlook, bounds: dict[str, Array], ids: Any, y_label
     return figure
 
 
-def _choose(outlook: Outlook, ids: Any) -> tuple[list[str], Array]:
-    if outlook.ids is None:
+def _choose(known: Ids, ids: Any) -> tuple[list[str], Array]:
+    if not known.columns:
         return [""], np.zeros(1, dtype=int)
-    labels = outlook.ids.labels()
-    wanted = labels[:_SHOWN] if ids is None else list(ids) if np.ndim(ids) else [ids]
+    labels = known.labels()
+    is_one = isinstance(ids, tuple) if labels.nlevels > 1 else not np.ndim(ids)
+    wanted = labels[:_SHOWN] if ids is None else [ids] if is_one or np.isscalar(ids) else list(ids)
     chosen = labels.get_indexer(wanted)
     if len(chosen) == 0 or (chosen < 0).any():
         raise ValueError(
             f"ids must name series of the frame, such as {labels[0]!r}, but is {ids!r}"
         )
-    return [str(label) for label in labels], chosen
+    return [
+        ", ".join(map(str, label)) if labels.nlevels > 1 else str(label) for label in labels
+    ], chosen

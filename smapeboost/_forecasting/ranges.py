@@ -13,6 +13,7 @@ import numpy as np
 from .._panel.history import History, Rows
 from .._support.checks import is_real
 from .._support.types import Array
+from .adjusted import Scaling
 from .smoothers import tail_mean
 
 _SHARES = np.r_[np.linspace(0, 0.98, 50), 0.99, 0.995, 0.999, 1.0]
@@ -54,53 +55,64 @@ class Ranges:
     by_step: list[float]
     quantiles: list[float]  # of the scaled errors, at `_SHARES`
     zero_quantiles: list[float]  # the same, where the forecast is zero
+    factor_power: float = 0.0  # counts are relatively noisier where effects make them small
 
     @classmethod
-    def learn(cls, noise: Noise, forecasts: Array, actual: Array, independent: float) -> Self:
+    def learn(
+        cls, noise: Noise, forecasts: Array, actual: Array, scaling: Scaling, independent: float
+    ) -> Self:
         """Take a row of steps for each origin, with NaN where there is no actual."""
+        is_zero = forecasts == 0
+        forecasts, actual = scaling.removed(forecasts), scaling.removed(actual)
         known = noise.relative[noise.relative > 0]
         typical = float(np.median(known)) if len(known) else 1e-9
         signed, scale = noise.is_signed[:, None], noise.scale(typical)[:, None]
         errors = np.abs(_roots(actual, signed) - _roots(forecasts, signed))
         errors /= np.where(scale > 0, scale, np.nan)
-        by_step = _growth(np.where(forecasts == 0, np.nan, errors), independent)
+        factor = np.where(scaling.factor > 0, scaling.factor, 1)
+        power = _factor_power(np.where(is_zero, np.nan, errors), factor)
+        errors /= factor**power
+        by_step = _growth(np.where(is_zero, np.nan, errors), independent)
         errors, is_known = errors / by_step, ~np.isnan(errors)
         # With nothing held out, take the errors of a random walk with exponential moves.
         pooled = errors[is_known] if is_known.any() else -np.log(np.linspace(1e-3, 1, 999))
         widening = 1 + _SMALL_SAMPLE / np.sqrt(max(independent, 1))
-        groups = (errors[is_known & mask] for mask in (forecasts != 0, forecasts == 0))
+        groups = (errors[is_known & mask] for mask in (~is_zero, is_zero))
         quantiles = (np.quantile(g if len(g) >= _MIN_ERRORS else pooled, _SHARES) for g in groups)
-        return cls(typical, by_step.tolist(), *((widening * q).tolist() for q in quantiles))
+        usual, at_zero = ((widening * each).tolist() for each in quantiles)
+        return cls(typical, by_step.tolist(), usual, at_zero, power)
 
     @classmethod
     def guess(cls, noise: Noise, horizon: int) -> Self:
         """Stand in where the history is too short to hold anything out."""
         nothing = np.full((len(noise.size), horizon), np.nan)
-        return cls.learn(noise, nothing, nothing, 0)
+        return cls.learn(noise, nothing, nothing, Scaling.none(nothing.shape), 0)
 
     def columns(
-        self, noise: Noise, rows: Rows, forecasts: Array, levels: list[float]
+        self, noise: Noise, rows: Rows, forecasts: Array, scaling: Scaling, levels: list[float]
     ) -> dict[str, Array]:
         """Return lo_<level> and hi_<level> for each level. `rows.series` index `noise`."""
         columns = {}
         for level in levels:
-            bounds = self._bounds(noise, rows, forecasts, level)
+            bounds = self._bounds(noise, rows, forecasts, scaling, level)
             columns[f"lo_{level:g}"], columns[f"hi_{level:g}"] = bounds
         return columns
 
     def _bounds(
-        self, noise: Noise, rows: Rows, forecasts: Array, level: float
+        self, noise: Noise, rows: Rows, forecasts: Array, scaling: Scaling, level: float
     ) -> tuple[Array, Array]:
         sizes = (np.interp(level / 100, _SHARES, q) for q in (self.zero_quantiles, self.quantiles))
         half = np.where(forecasts == 0, *sizes) * noise.scale(self.typical_noise)[rows.series]
         half *= np.take(self.by_step, rows.step - 1, mode="clip")
         is_signed = noise.is_signed[rows.series]
-        centre = _roots(forecasts, is_signed)
+        half *= np.where(scaling.factor > 0, scaling.factor, 1) ** self.factor_power
+        centre = _roots(np.where(scaling.factor > 0, scaling.removed(forecasts), 0), is_signed)
         low, high = (
             np.where(is_signed, e, np.maximum(e, 0) ** 2) for e in (centre - half, centre + half)
         )
-        floor = np.where(is_signed, -np.inf, 0)
-        return np.maximum(np.minimum(low, forecasts), floor), np.maximum(high, forecasts)
+        return np.minimum(scaling.restored(low), forecasts), np.maximum(
+            scaling.restored(high), forecasts
+        )
 
 
 def as_levels(level: Any) -> list[float]:
@@ -114,6 +126,19 @@ def as_levels(level: Any) -> list[float]:
 
 def _roots(values: Array, is_signed: Array) -> Array:
     return np.where(is_signed, values, np.sign(values) * np.sqrt(np.abs(values)))
+
+
+def _factor_power(errors: Array, factor: Array) -> float:
+    """Return the power of the effects' factor with which the adjusted errors have grown."""
+    is_known = errors == errors
+    errors, logs = errors[is_known], np.log(factor[is_known])
+    if not (errors.any() and np.ptp(logs)):
+        return 0.0
+    errors, logs = np.minimum(errors, np.quantile(errors, 0.99) + 1e-300), logs - logs.mean()
+    powers = np.linspace(-1, 0.5, 31)
+    # The likelihood of Laplace errors, against a prior that ranges simply scale with the factor.
+    costs = [len(errors) * np.log(np.mean(errors * np.exp(-p * logs))) + 20 * p * p for p in powers]
+    return float(powers[np.argmin(costs)])
 
 
 def _growth(errors: Array, independent: float) -> Array:

@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,16 +16,21 @@ from .._estimators.base import AnchoredRegressor
 from .._panel.history import History
 from .._panel.reading import Reader
 from .._panel.table import Schema
-from .._support.checks import positive_integer, require_option
+from .._support.checks import non_negative, positive_integer, require_option
 from .._support.types import Estimator
+from ..regressor import SMAPERegressor
+from .causes import Causes
+from .effects import Effects
 from .features import FeatureSet, window_width
+from .holidays import may_label_ends, read_holidays
 from .model import Model
-from .outside_features import holiday_days, useful_date_parts
+from .outside_features import useful_date_parts
 from .seasons import find_cycles
 from .strategies import STRATEGIES
 from .training import Trainer
 
-DEFAULT_MAX_ROWS = 200_000
+DEFAULT_MAX_ROWS = 75_000
+MAX_HORIZON, MAX_SEASON, MAX_FORECASTS = 10_000, 20_000, 50_000_000
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,7 @@ class Settings:
     horizon: int
     season: int | str
     strategy: str
-    id_col: str | None
+    id_col: str | Sequence[str] | None
     time_col: str
     target_col: str
     max_rows: int
@@ -45,14 +50,16 @@ class Settings:
     static_cols: Sequence[str]
     holidays: Any
     seed: int = 0
+    epsilon: float = 0.0
 
     def __post_init__(self) -> None:
-        positive_integer(self.horizon, "horizon")
+        positive_integer(self.horizon, "horizon", MAX_HORIZON)
         positive_integer(self.max_rows, "max_rows")
         if not (isinstance(self.season, str) and self.season == "auto"):
-            positive_integer(self.season, "season, unless 'auto',")
+            positive_integer(self.season, "season, unless 'auto',", MAX_SEASON)
         if not isinstance(self.seed, numbers.Integral) or self.seed < 0:
             raise ValueError(f"seed must be an integer, 0 or more, but is {self.seed!r}")
+        non_negative(self.epsilon, "epsilon")
         require_option(self.strategy, "strategy", ("auto", *STRATEGIES))
 
     @property
@@ -66,8 +73,13 @@ class Settings:
         )
         return Reader(schema, self.absent)
 
-    def features(self, reader: Reader, history: History) -> FeatureSet:
-        """Choose the features from the history alone, and from nothing that it hides."""
+    def causes(self, reader: Reader, history: History) -> Causes:
+        """Choose the features and causes from the history alone, and from nothing that it hides."""
+        if (forecasts := len(history.starts) * self.horizon) > MAX_FORECASTS:
+            raise ValueError(
+                f"horizon={self.horizon} makes {forecasts:,} forecasts, and the limit is "
+                f"{MAX_FORECASTS:,}. Shorten it, or fit fewer series at a time."
+            )
         calendar, schema = reader.calendar, reader.schema
         assert calendar is not None
         season, cycles = find_cycles(
@@ -83,13 +95,26 @@ class Settings:
                 raise ValueError(
                     f"holidays needs dates, but column {self.time_col!r} holds plain numbers"
                 )
-            return FeatureSet(*shared)
+            return Causes.learn(history, FeatureSet(*shared), {})
         is_there = history.lengths > 0
         steps = np.array([history.first_steps[is_there].min(), history.ends[is_there].max() - 1])
         first, last = calendar.clock.wall(calendar.ticks(steps, history.offsets[:1]))
-        holidays = None if self.holidays is None else holiday_days(self.holidays, first, last)
-        return FeatureSet(
-            *shared, calendar, useful_date_parts(first, last, int(np.ptp(steps)) + 1), holidays
+        features = FeatureSet(
+            *shared, calendar, useful_date_parts(first, last, int(np.ptp(steps)) + 1)
+        )
+        if self.holidays is None:
+            return Causes.learn(history, features, {})
+        holidays = read_holidays(self.holidays, first, last)
+        days = sorted({day for each in holidays.values() for day in each})
+        options = [
+            Causes.learn(history, replace(features, holidays=days, labels_ends=each), holidays)
+            for each in may_label_ends(calendar)
+        ]
+        # A week may be dated by its first day or by its last, and only the data can tell.
+        return (
+            options[0]
+            if len(options) == 1
+            else min(options, key=lambda c: Effects.learn(history, c).misfit)
         )
 
     def trainer(
@@ -99,24 +124,17 @@ class Settings:
         *,
         may_combine: bool,
         is_guarded: bool,
+        takes_effects_out: bool,
         on_stage: Callable[[str], object] = lambda name: None,
     ) -> Trainer:
         """Without `may_combine`, the strategy "auto" is the direct one."""
         combines = may_combine and self.strategy == "auto"
         chosen = STRATEGIES.get(self.strategy, STRATEGIES["direct"])
         strategies = list(STRATEGIES.values()) if combines else [chosen]
-        features, horizon = self.features(reader, history), int(self.horizon)
-        return Trainer(
-            history,
-            features,
-            horizon,
-            strategies,
-            combines,
-            is_guarded,
-            int(self.max_rows),
-            int(self.seed),
-            on_stage,
-        )
+        rules = combines, is_guarded, takes_effects_out
+        tuning = int(self.max_rows), int(self.seed), float(self.epsilon)
+        causes = self.causes(reader, history)
+        return Trainer(history, causes, int(self.horizon), strategies, *rules, *tuning, on_stage)
 
     def fit(
         self,
@@ -127,8 +145,11 @@ class Settings:
     ) -> Model:
         """Fit as `PanelForecaster` does."""
         # The recipe stays as its users know it, and a mean stays a mean.
-        aims_at_smape = bool(getattr(regressor, "decide", False))
-        options = {"may_combine": aims_at_smape, "is_guarded": aims_at_smape}
+        is_ours, decides = (
+            isinstance(regressor, SMAPERegressor),
+            getattr(regressor, "decide", False),
+        )
+        options = {"may_combine": decides, "is_guarded": decides, "takes_effects_out": is_ours}
         return self.trainer(reader, history, on_stage=on_stage, **options).fit([regressor])
 
 
@@ -141,7 +162,7 @@ def complete_regressor(regressor: Any, booster: Estimator | None = None) -> Anch
         )
     estimator = regressor.estimator
     if estimator is None:
-        estimator = regressor.around(panel_booster() if booster is None else booster)
+        estimator = regressor._around(panel_booster() if booster is None else booster)
     elif not get_tags(estimator).input_tags.allow_nan:
         imputer = SimpleImputer(strategy="median", keep_empty_features=True)
         estimator = make_pipeline(imputer, estimator)

@@ -12,14 +12,16 @@ LAST, SMOOTH = "last_value", "smoothing"
 
 def statistical_forecasts(origins: Origins) -> dict[str, Array]:
     """Return each one's forecasts, a row of steps for each origin."""
-    features, shape = origins.features, (len(origins.rows.step), origins.horizon)
+    features, shape = origins.features, (len(origins.tails.starts), origins.horizon)
     is_seasonal = features.season > 1
 
     def column(name: str) -> Array:
         return origins.table[name].to_numpy().reshape(shape)
 
-    anchor = column(ANCHOR)
-    windows = origins.history.windows(origins.history.inputs, origins.rows, features.width)
+    anchor = origins.tails.anchors_at(origins.tails.last_origins())[:, None].repeat(shape[1], 1)
+    windows = origins.tails.windows(
+        origins.tails.inputs, origins.tails.last_origins(), features.width
+    )
     # A trend may run a series down, but not through a zero that it has never crossed.
     is_one_signed = ~(windows * anchor[:, :1] < 0).any(axis=1, keepdims=True)
     floor = 0.1 * np.fmin.reduce(
@@ -33,7 +35,9 @@ def statistical_forecasts(origins: Origins) -> dict[str, Array]:
         )
 
     def feature(name: str, fallback: Array) -> Array:
-        return checked(column(name) * (1 if features.in_own_units else np.abs(anchor)), fallback)
+        return checked(
+            column(name) * (1 if features.in_own_units else np.abs(column(ANCHOR))), fallback
+        )
 
     is_mostly_zero = column("season_zero_share" if is_seasonal else "recent_zero_share") >= 0.5
     with np.errstate(all="ignore"):

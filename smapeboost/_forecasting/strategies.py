@@ -1,6 +1,8 @@
 """The two ways for one regressor to forecast many steps."""
 
 from abc import ABC, abstractmethod
+from copy import deepcopy
+from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
@@ -13,19 +15,18 @@ from .._support.types import Array
 from .features import ANCHOR, FeatureSet
 
 
+@dataclass
 class Origins:
-    """Origins to forecast from, with the table for all their steps built at most once."""
+    """The ends of some series, with the table for all their steps built at most once."""
 
-    def __init__(self, history: History, rows: Rows, features: FeatureSet, horizon: int) -> None:
-        self.history, self.rows, self.features, self.horizon = history, rows, features, horizon
-
-    def tails(self) -> History:
-        return self.history.tails(self.rows, self.features.reach, self.horizon)
+    tails: History
+    features: FeatureSet
+    horizon: int
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        tails = self.tails()
-        return self.features.table(tails, tails.last_origins().ahead(self.horizon), self.horizon)
+        rows = self.tails.last_origins().ahead(self.horizon)
+        return self.features.table(self.tails, rows, self.horizon)
 
 
 class Strategy(ABC):
@@ -72,7 +73,7 @@ class Chain(Strategy):
         return Rows(targets[:, 0], targets[:, 1] - 1, np.ones(len(targets), dtype=np.int64))
 
     def forecast(self, model: AnchoredRegressor | None, origins: Origins, limits: Array) -> Array:
-        tails, forecasts = origins.tails(), np.empty(limits.shape)
+        tails, forecasts = deepcopy(origins.tails), np.empty(limits.shape)
         rows = tails.last_origins()
         for forecast, limit in zip(forecasts.T, limits.T, strict=True):
             forecast[:] = _predict(model, origins.features.table(tails, rows)).clip(-limit, limit)

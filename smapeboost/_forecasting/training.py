@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,14 +12,18 @@ from sklearn.base import clone
 
 from .._boosters.libraries import library_of
 from .._estimators.base import AnchoredRegressor
+from .._estimators.data import Given
 from .._estimators.lattice import find_unit
 from .._estimators.signs import common_signs
-from .._estimators.team import Team
+from .._estimators.workers import Workers
 from .._panel.history import History, Rows, choose
 from .._support.types import Array
 from ..metrics import smape
 from . import guards
+from .adjusted import Scaling, scaling_of
+from .causes import Causes
 from .combination import choose_weights
+from .effects import Effects
 from .features import ANCHOR, FeatureSet
 from .model import Model
 from .ranges import Noise, Ranges
@@ -30,11 +34,19 @@ from .validation import HeldOut, hold_out
 T = TypeVar("T")
 Table = tuple[pd.DataFrame, Array]
 
-_PATIENCE = 30
+_PATIENCE = 20
 # Rows with one target and neighbouring origins nearly repeat each other.
 _ROWS_A_POINT, _CHEAP_ROWS = 2, 20_000
+# Tree counts and weights can be chosen on fewer rows than the last fit needs.
+_TUNING_SHARE, _FEWEST_TUNING_ROWS, _ROUNDS_POWER = 0.4, 30_000, 0.4
 _WINDOW_VALUES = 40_000_000  # a long season's features are slow, and this bounds their time
 _MIN_POINTS_FOR_TREES = 300
+
+
+class Stage(NamedTuple):
+    model: Model  # with its effects and guards, and no members yet
+    adjusted: History
+    scaling: Scaling
 
 
 @dataclass
@@ -42,31 +54,52 @@ class Trainer:
     """Trains on one history. Each table and fit is made once, however many methods use it."""
 
     history: History
-    features: FeatureSet
+    causes: Causes
     horizon: int
     strategies: Sequence[Strategy]
     combines: bool
     is_guarded: bool
+    takes_effects_out: bool
     max_rows: int
     seed: int = 0
+    epsilon: float = 0.0  # of the SMAPE that is tuned for, unless a regressor has its own
     on_stage: Callable[[str], object] = lambda name: None
     seconds: float = 0.0  # spent in fits for the latest model, shared ones included
     _done: dict[Any, tuple[Any, float]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._hides_bad_records = False
-        if self.is_guarded:
-            cleaned = guards.without_bad_records(self.history, self.features.season)
-            if not guards.jumps_last(cleaned):
-                self.history, self._hides_bad_records = cleaned, True
         points = self.history.lengths.sum()
-        if self.combines and points < _MIN_POINTS_FOR_TREES and not self.features.future_cols:
+        if (
+            self.combines
+            and points < _MIN_POINTS_FOR_TREES
+            and not self.causes.features.future_cols
+        ):
             self.strategies = ()
 
     @cached_property
     def held_out(self) -> HeldOut:
         share = 1 / 3 if self.strategies else 1 / 2
         return hold_out(self.history, self.horizon, share, max(self.max_rows // 4, 1), self.seed)
+
+    @cached_property
+    def _tuning(self) -> Stage:
+        """The whole history, adjusted by effects that know nothing of the held-out stretch."""
+        return self._stage(self.held_out.past)
+
+    @cached_property
+    def _final(self) -> Stage:
+        return self._stage(self.history)
+
+    def _stage(self, past: History) -> Stage:
+        causes, season = self.causes, self.causes.features.season
+        effects = Effects.learn(past, causes) if self.takes_effects_out else Effects(causes)
+        model, scaling = Model(causes.features, effects, {}), scaling_of(past, effects)
+        model.follows_new_runs, adjusted = self.is_guarded, model.adjusted(self.history, scaling)
+        if self.is_guarded:
+            cleaned = guards.without_bad_records(adjusted, season)
+            if not guards.jumps_last(cleaned):
+                adjusted, model.hides_bad_records = cleaned, True
+        return Stage(model, adjusted, scaling)
 
     def fit(
         self,
@@ -76,45 +109,52 @@ class Trainer:
         with_ranges: bool = True,
     ) -> Model:
         """Return a model around the candidate that does best on what is held out."""
-        self.seconds, features = 0.0, replace(self.features, in_own_units=in_own_units)
+        self.seconds, features = 0.0, replace(self.causes.features, in_own_units=in_own_units)
+        # A smoothed anchor is only as good as its smoothing, which needs a full window.
+        if self.takes_effects_out and not in_own_units:
+            is_long = bool(np.median(self.history.lengths) >= features.width)
+            features = replace(features, smooths_anchor=is_long)
         needs_errors = self.combines or with_ranges
         tuned = {s.name: self._tune(candidates, s, features, needs_errors) for s in self.strategies}
-        model = Model(features, {}, dict(tuned), self._hides_bad_records, self.is_guarded)
-        if not self.combines:
-            model.weights = dict.fromkeys(tuned, 1.0)
+        weights = {} if self.combines else dict.fromkeys(tuned, 1.0)
+        model = replace(self._tuning.model, features=features, weights=weights, regressors=tuned)
+        if self.is_guarded:
+            model.unit = find_unit(self._recent_values(), Workers())
         if needs_errors:
-            self._learn_from_errors(model, float(getattr(candidates[0], "epsilon", 0) or 0))
+            self._learn_from_errors(model, candidates[0]._smape_epsilon or self.epsilon)
         # The first strategy is kept even at no weight, for its importances.
-        model.regressors = {
+        regressors = {
             s.name: self._refit(tuned[s.name] or candidates[-1], s, features)
             for s in self.strategies
             if s.name in model.weights or s is self.strategies[0]
         }
-        return model
+        final = self._final.model
+        return replace(
+            model,
+            regressors=regressors,
+            effects=final.effects,
+            hides_bad_records=final.hides_bad_records,
+        )
 
     def _learn_from_errors(self, model: Model, epsilon: float) -> None:
-        """Set the model's ranges, and its weights and unit if it is a combination."""
+        """Set the model's ranges, and its weights if it is a combination."""
         self.on_stage("validation")
-        held, history, season = self.held_out, self.history, self.features.season
-        if self.combines:
-            model.unit = find_unit(self._recent_values(), Team())
+        held, (_, adjusted, scaling), season = self.held_out, self._tuning, model.features.season
         if np.isnan(held.actual).all():
             model.weights = model.weights or {SMOOTH: 1.0}
-            model.ranges = Ranges.guess(
-                Noise.of(history, history.last_origins(), season), self.horizon
-            )
+            noise = Noise.of(adjusted, adjusted.last_origins(), season)
+            model.ranges = Ranges.guess(noise, self.horizon)
             return
-        members = model.all_members(history, held.origins, self.horizon)
+        members = model.members(adjusted, held.origins, self.horizon)
+        scaling = scaling.take(held.places())
         if self.combines:
-            trained = [
-                name for name, regressor in model.regressors.items() if regressor is not None
-            ]
-            model.weights = choose_weights(
-                members, trained, held, int(history.lengths.sum()), epsilon
-            )
-        forecasts = model.settle(history, held.origins, members)
-        noise = Noise.of(history, held.origins, season)
-        model.ranges = Ranges.learn(noise, forecasts, held.actual, held.independent)
+            trained = [name for name, each in model.regressors.items() if each is not None]
+            restored = {name: scaling.restored(each) for name, each in members.items()}
+            points = int(adjusted.lengths.sum())
+            model.weights = choose_weights(restored, trained, held, points, epsilon)
+        forecasts = model.settle(members, scaling, self.history.anchors_at(held.origins))
+        noise = Noise.of(adjusted, held.origins, season)
+        model.ranges = Ranges.learn(noise, forecasts, held.actual, scaling, held.independent)
 
     def _recent_values(self) -> Array:
         values = self.history.windows(self.history.values, self.history.last_origins(), 50)
@@ -130,8 +170,10 @@ class Trainer:
         """Fit before the held-out stretch, stopping early on it; None where that cannot be done."""
         self.on_stage(f"tuning {strategy.name}")
         key, held = (strategy.name, features.in_own_units), self.held_out
+        past = replace(self._tuning.adjusted, lengths=held.past.lengths)
+        most = int(min(self.max_rows, max(_TUNING_SHARE * self.max_rows, _FEWEST_TUNING_ROWS)))
         train = self._once(
-            ("past", key), lambda: self._training_table(held.past, strategy, features)
+            ("past", key), lambda: self._training_table(past, strategy, features, most)
         )
         valid = self._once(("held out", key), lambda: self._validation_table(strategy, features))
         stops_early = library_of(candidates[0].estimator) is not None
@@ -139,14 +181,16 @@ class Trainer:
             return None
 
         def tune(candidate: AnchoredRegressor) -> AnchoredRegressor:
+            tables = [train, valid] if stops_early else [train]
             patience = (candidate.early_stopping_rounds or _PATIENCE) if stops_early else None
             model = clone(candidate).set_params(anchor=ANCHOR, early_stopping_rounds=patience)
-            return model.fit(*train, eval_set=[valid] if stops_early else None)
+            sets = [Given(*table, None) for table in tables]
+            return model._fit_sets(sets, {}, trusts_anchor=True, epsilon=self.epsilon)
 
         models = [self._timed(("tune", key, _identity(c)), lambda c=c: tune(c)) for c in candidates]  # type: ignore[misc]
         if len(models) == 1:
             return models[0]
-        return min(models, key=lambda model: smape(valid[1], model.predict(valid[0])))
+        return min(models, key=lambda m: smape(valid[1], m.predict(valid[0]), epsilon=self.epsilon))
 
     def _refit(
         self, tuned: AnchoredRegressor, strategy: Strategy, features: FeatureSet
@@ -154,17 +198,24 @@ class Trainer:
         self.on_stage(f"fitting {strategy.name}")
         key = strategy.name, features.in_own_units
         whole = self._once(
-            ("whole", key), lambda: self._training_table(self.history, strategy, features)
+            ("whole", key),
+            lambda: self._training_table(self._final.adjusted, strategy, features, self.max_rows),
         )
         if whole is None:
             return None
         if tuned.__sklearn_is_fitted__():
-            return self._timed(("refit", key, _identity(tuned)), lambda: tuned.refit(*whole))
+            growth = (len(whole[1]) / len(self._done["past", key][0][1])) ** _ROUNDS_POWER
+            return self._timed(
+                ("refit", key, _identity(tuned)), lambda: tuned._refit(*whole, growth)
+            )
         untuned = clone(tuned).set_params(anchor=ANCHOR, early_stopping_rounds=None)
-        return self._timed(("fit", key, _identity(tuned)), lambda: untuned.fit(*whole))
+        return self._timed(
+            ("fit", key, _identity(tuned)),
+            lambda: untuned._fit_sets([Given(*whole, None)], {}, trusts_anchor=True),
+        )
 
     def _training_table(
-        self, history: History, strategy: Strategy, features: FeatureSet
+        self, history: History, strategy: Strategy, features: FeatureSet, max_rows: int
     ) -> Table | None:
         steps, series = strategy.steps(self.horizon), int(np.sum(history.lengths > 0)) or 1
         # Recent points are most like the future; a small panel needs all that it has.
@@ -172,22 +223,15 @@ class Trainer:
         enough = -(-wanted // series)
         recent = max(4 * self.horizon, 2 * features.season, enough)
         points = int(np.minimum(history.lengths, recent).sum())
-        most = min(self.max_rows, max(_ROWS_A_POINT * points, _CHEAP_ROWS))
+        most = min(max_rows, max(_ROWS_A_POINT * points, _CHEAP_ROWS))
         rows = history.sample(steps, recent, most, self.seed)
-        if self.is_guarded:
-            rows = guards.without_lone_outages(history, rows, features.reach)
-        return self._table(_without_stray_signs(history, rows), features)
+        return _table(history, _without_stray_signs(history, rows), features)
 
     def _validation_table(self, strategy: Strategy, features: FeatureSet) -> Table | None:
-        rows = self.history.learnable(strategy.as_learned(self.held_out.rows()))
-        return self._table(
-            rows.take(choose(len(rows.step), max(self.max_rows // 8, 1), self.seed)), features
-        )
-
-    def _table(self, rows: Rows, features: FeatureSet) -> Table | None:
-        if len(rows.step) == 0:
-            return None
-        return features.table(self.history, rows), self.history.targets(rows)
+        history = self._tuning.adjusted
+        rows = history.learnable(strategy.as_learned(self.held_out.rows()))
+        rows = rows.take(choose(len(rows.step), max(self.max_rows // 8, 1), self.seed))
+        return _table(history, rows, features)
 
     def _once(self, key: object, make: Callable[[], T]) -> T:
         if key not in self._done:
@@ -199,6 +243,10 @@ class Trainer:
         result = self._once(key, make)
         self.seconds += self._done[key][1]
         return result
+
+
+def _table(history: History, rows: Rows, features: FeatureSet) -> Table | None:
+    return (features.table(history, rows), history.targets(rows)) if len(rows.step) else None
 
 
 def _identity(regressor: AnchoredRegressor) -> str:

@@ -22,6 +22,11 @@ class HeldOut(NamedTuple):
         keys = self.origins.series[:, None] * (self.period.max(initial=0) + 1) + self.period
         return float(len(np.unique(keys[~np.isnan(self.actual)])))
 
+    def places(self) -> Array:
+        """Return where each of `actual` is stored, or some other place where there is none."""
+        places = self.past.index(self.origins.ahead(self.actual.shape[1]))
+        return np.minimum(places, len(self.past.values) - 1).reshape(self.actual.shape)
+
     def rows(self) -> Rows:
         return self.origins.ahead(self.actual.shape[1]).take(~np.isnan(self.actual).ravel())
 

@@ -1,16 +1,22 @@
 """The round that moves a booster to a good constant, since neither does so for a custom loss."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from .._support.averaging import weighted_quantile
-from .calibration import RESCALE, Sample, TreeRules
+from .._support.types import Array
+from .fit import Fit, TreeRules
+from .sample import Sample
 from .scoring import Pairs
-from .targets import Target
+from .step import RESCALE, Loss
+from .step_kernels import GOLDEN, LARGEST_ERROR
 
+_MAX_ROUNDS = 25
 _MAX_SCALE = 2.0**50
-_JITTER = 1e-6  # of the push: a few of float32's last digits
+_ISOLATED_SCALE = 2.0**40  # workers that cannot compare notes must still weigh their rows alike
+_TRACE = 1e-6  # of the step: a few of float32's last digits
 
 
 class Gap(NamedTuple):
@@ -22,9 +28,9 @@ class Gap(NamedTuple):
     score_after: float
 
     @classmethod
-    def of(cls, sample: Sample, target: Target, epsilon: float) -> "Gap":
-        residual, weight = sample.y - sample.p, sample.weight
-        if target.zero is not None:
+    def of(cls, sample: Sample, loss: Loss) -> "Gap":
+        (target, _, epsilon), residual, weight = loss, sample.y - sample.p, sample.weight
+        if math.isfinite(target.zero):
             # Where predictions already differ, the small ones have the most to lose by a shift.
             least = sample.quantile(np.abs(sample.y - target.zero), 0.1) + epsilon or 1.0
             weight = weight / np.maximum(np.abs(sample.p - target.zero), least)
@@ -43,30 +49,75 @@ class Gap(NamedTuple):
 
 
 class Start(NamedTuple):
-    """What `start_step` needs: each row asks for `push`, plus its residual up to `bound`."""
+    """A least-squares step: each row asks for `step`, plus its own residual up to `bound`."""
 
     offset: float
-    push: float
+    step: float
     bound: float
-    jitter: float
     scale: float
 
+    def fill(
+        self, y: Array, p: Array, weight: Array | None, gradient: Array, curvature: Array
+    ) -> bool:
+        with np.errstate(all="ignore"):
+            residual = y.astype(np.float64) - p - self.offset
+            curvature[:] = self.scale if weight is None else self.scale * weight
+            is_valid = np.abs(residual).max(initial=0) < LARGEST_ERROR
+            if self.bound:  # a constant label leaves no residual to split on, so noise stands in
+                noise = np.arange(len(y)) ** 2 * GOLDEN % 1 - 0.5
+                residual = residual.clip(-self.bound, self.bound) + _TRACE * self.step * noise
+            gradient[:] = -(self.step + bool(self.bound) * residual) * curvature
+            return bool(is_valid and ((curvature >= 0) & (curvature < math.inf)).all())
 
-def plan_start(gap: Gap, push: float, weight: float, rules: TreeRules, insist: bool) -> Start:
-    """Return a step of `push` that the penalties neither veto nor shrink, on rows of this `weight`.
+
+def may_start(fit: Fit) -> bool:
+    """One round reaches the start, unless it is rounded, fails, is limited or is dropped."""
+    is_limited = fit.rules.max_leaf < math.inf and fit.round < _MAX_ROUNDS
+    return fit.round < 2 or fit.is_blank or is_limited or fit.rules.refill > 0
+
+
+def plan_start(sample: Sample, loss: Loss, fit: Fit) -> Start | None:
+    """Return the step to the start value, or None where an ordinary round is due."""
+    rules, gap, is_new = fit.rules, Gap.of(sample, loss), fit.round == 0 or fit.is_blank
+    if rules.rate <= 0:
+        raise ValueError("learning_rate is 0, so the booster can never leave its start")
+    is_due = gap.saves(0.02 if is_new else 0.1)
+    is_shared = is_new and fit.isolated_size is not None  # so every worker must decide alike
+    if fit.is_stuck and (is_shared or gap.saves(0.1)):
+        raise ValueError(
+            f"The booster cannot leave its start for labels that are {abs(gap.offset):.3g} away, "
+            "because no tree finds a split. Lower min_child_samples (min_data_in_leaf), "
+            "min_data_per_group or min_child_weight, or use SMAPERegressor."
+        )
+    if is_shared:
+        return _start(gap, gap.offset / rules.rate, 1.0, rules)._replace(scale=_ISOLATED_SCALE)
+    if not is_due:
+        return None
+    step = gap.offset * rules.refill if rules.refill and not is_new else gap.offset / rules.rate
+    # Leaves that are all cut to the limit would make no split worth anything.
+    limit = 0.8 * rules.max_leaf
+    if is_new and abs(step) > _MAX_ROUNDS * limit and gap.saves(0.1):
+        raise ValueError(
+            f"max_delta_step={rules.max_leaf:g} keeps the booster from labels that are "
+            f"{abs(gap.offset):.3g} away from its start. Remove it, or use SMAPERegressor."
+        )
+    return _start(gap, min(max(step, -limit), limit), float(sample.weight.sum()), rules)
+
+
+def _start(gap: Gap, step: float, weight: float, rules: TreeRules) -> Start:
+    """Return a step that the penalties neither veto nor shrink, on rows of this total weight.
 
     The scale is no larger than it must be, because it multiplies the tree's recorded gains.
     """
-    size = abs(push)
+    size = abs(step)
     if not (rules.needs_split or rules.refill):
         total = max(1e6 * (rules.l2 + rules.l1 / (size or 1)), 1e3 * rules.min_leaf_curvature, 1)
         if total * size > 1e6 * rules.max_gradient_sum:
             raise ValueError(f"The labels are too large for the booster's float32. {RESCALE}")
-        return Start(gap.offset, push, 0.0, 0.0, total / weight)
-    # A constant label leaves no residual to split on, so a trace of noise stands in.
-    spread = max(gap.spread, _JITTER * size, 1e-150)
-    veto = rules.l2 * size**2 + 2 * rules.l1 * size + rules.min_gain
-    scale = 100 * max(veto / spread**2, rules.min_leaf_curvature, 0.01 * weight) / weight
-    scale = _MAX_SCALE if insist else min(scale, _MAX_SCALE)
+        return Start(gap.offset, step, 0.0, total / weight)
+    # Even a split on noise gains about the square of the spread, for each unit of a row's weight.
+    spread = max(gap.spread, _TRACE * size, 1e-150)
+    veto = (rules.l2 * size**2 + 2 * rules.l1 * size + rules.min_gain) / spread**2
+    scale = 100 * max(veto * max(1, 1e3 / weight), rules.min_leaf_curvature / weight, 0.01)
     largest = min(1e30, rules.max_gradient_sum / weight) / (size + spread)
-    return Start(gap.offset, push, spread, _JITTER * size, min(scale, largest))
+    return Start(gap.offset, step, spread, min(scale, _MAX_SCALE, largest))

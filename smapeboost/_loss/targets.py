@@ -1,52 +1,45 @@
 """What a booster's labels are: levels, ratios or logs. SMAPE is always that of the levels."""
 
-from typing import Literal, NamedTuple
-
-import numpy as np
+import math
+from dataclasses import dataclass
+from typing import Literal
 
 from .._support.checks import non_negative, require_option
-from .._support.types import Array
-from . import kernels
-from .rounds import LEVEL_ROUNDS, LOG_ROUNDS, RATIO_ROUNDS, Schedule
+from . import kernels, step_kernels
 from .scoring import Pairs, Score
+from .step_kernels import StepKernels
 
 TargetName = Literal["level", "ratio", "log"]
 
 
-class Target(NamedTuple):
+@dataclass(frozen=True)
+class Target:
     name: str
-    zero: float | None  # the label of a level of zero, if there is one
+    zero: float  # the label of a level of zero
     has_units: bool
-    schedule: Schedule
-    terms: kernels.Formula
-
-    def is_zero(self, labels: Array) -> Array:
-        return np.zeros(len(labels), dtype=bool) if self.zero is None else labels == self.zero
+    score_terms: kernels.Formula
+    step: StepKernels
 
     def score(self, pairs: Pairs, smoothing: float = 0.0, epsilon: float = 0.0) -> float:
         """Return the SMAPE of the levels, in percent."""
-        return 200 * min(pairs.mean(Score(self.terms, (delta_of(smoothing), float(epsilon)))), 1.0)
+        options = delta_of(smoothing), float(epsilon)
+        return 200 * min(pairs.mean(Score(self.score_terms, options)), 1.0)
 
 
-LEVEL = Target(
-    "level", zero=0.0, has_units=True, schedule=LEVEL_ROUNDS, terms=kernels.smape_of_levels
-)
-RATIO = Target(
-    "ratio", zero=-1.0, has_units=False, schedule=RATIO_ROUNDS, terms=kernels.smape_of_ratios
-)
-LOG = Target("log", zero=None, has_units=False, schedule=LOG_ROUNDS, terms=kernels.smape_of_logs)
-_TARGETS = {target.name: target for target in (LEVEL, RATIO, LOG)}
+LEVEL = Target("level", 0.0, True, kernels.smape_of_levels, step_kernels.ON_LEVELS)
+RATIO = Target("ratio", -1.0, False, kernels.smape_of_ratios, step_kernels.ON_LEVELS)
+LOG = Target("log", -math.inf, False, kernels.smape_of_logs, step_kernels.ON_LOGS)
+TARGETS = {target.name: target for target in (LEVEL, RATIO, LOG)}
 
 
-def target_named(name: str, epsilon: float = 0.0) -> Target:
-    """Return the target, having checked that it can take this `epsilon`."""
-    require_option(name, "target", _TARGETS)
-    if non_negative(epsilon, "epsilon") and not _TARGETS[name].has_units:
+def check_target(name: str, epsilon: float) -> None:
+    """Check that the target exists, and that it can take this `epsilon`."""
+    require_option(name, "target", TARGETS)
+    if non_negative(epsilon, "epsilon") and not TARGETS[name].has_units:
         raise ValueError(
             f"epsilon is in the target's units, which target={name!r} has divided out. Use "
             "target='level' or SMAPERegressor, or add epsilon / 2 to y before you transform it."
         )
-    return _TARGETS[name]
 
 
 def delta_of(smoothing: float) -> float | None:

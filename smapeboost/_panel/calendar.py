@@ -33,6 +33,10 @@ class Calendar:
         """Say whether times go on evenly through a clock change, so that two can share a step."""
         return isinstance(self.clock, Wall) and HOUR % self.step == 0
 
+    @property
+    def days_a_step(self) -> float:
+        return self.step * {Months: 30.4, Days: 1}.get(type(self.clock), 1 / DAY)
+
     def steps(self, ticks: Array) -> tuple[Array, Array]:
         """Return each tick's number on the grid, and whether it falls on an open step."""
         if self.open is None:

@@ -121,7 +121,7 @@ class Instants(Clock):
 CLOCKS: dict[str, type[Clock]] = {c.__name__: c for c in (Count, Months, Days, Wall, Instants)}
 
 
-def clocks_for(times: Times, *, prefers_wall: bool) -> Iterator[Clock]:
+def clocks_for(times: Times) -> Iterator[Clock]:
     """Yield the clocks that can count all of these times, the most telling first."""
     if not times.is_dated:
         yield Count()
@@ -131,4 +131,4 @@ def clocks_for(times: Times, *, prefers_wall: bool) -> Iterator[Clock]:
     latest_day = int((days - days.astype("M8[M]")).astype(np.int64).max())
     daily = [*(Months(rule, latest_day, time_of_day) for rule in _MONTH_RULES), Days(time_of_day)]
     yield from (clock for clock in daily if clock.fits(times).all())
-    yield from (Wall(), Instants()) if prefers_wall else (Instants(), Wall())
+    yield from (Wall(), Instants())

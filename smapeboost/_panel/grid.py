@@ -1,7 +1,8 @@
 """Learn a calendar from a frame's times, and check that a frame's rows lie on one."""
 
+import contextlib
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NoReturn
@@ -12,13 +13,13 @@ import pandas as pd
 from .._support.checks import positive_integer
 from .._support.types import Array
 from .calendar import Calendar
-from .clocks import Clock, Count, Days, Months, clocks_for
+from .clocks import Clock, Count, Months, clocks_for
+from .ids import Ids
 from .opening import open_slots
 from .spellings import Times
 
 # Raises an error that shows this row of the frame.
 RefuseRow = Callable[[int, str], NoReturn]
-_WORKDAYS = [0, 1, 2, 3, 4]
 _MAX_PERIOD = 7 * 86_400
 
 
@@ -30,7 +31,12 @@ class TimedRows:
     time: Array
     times: Times
     name: str
-    refuse: RefuseRow
+    order: Array  # each one's row in the frame
+    refuse_row: RefuseRow
+    ids: Ids
+
+    def refuse(self, row: int, cause: str) -> NoReturn:
+        self.refuse_row(self.order[row], cause)
 
     @cached_property
     def later(self) -> Array:
@@ -42,12 +48,11 @@ class TimedRows:
 
 
 def learn_calendar(
-    rows: TimedRows, *, is_sparse: bool = False, as_format_1: bool = False
+    rows: TimedRows, *, is_sparse: bool = False, clocks: Iterable[Clock] | None = None
 ) -> Calendar:
-    """Return the first calendar on which the series are regular.
+    """Return the calendar of the first clock on which the series are regular.
 
     With `is_sparse`, series may skip most steps.
-    Format 1 knew no closed times but weekends, and counted hours in UTC.
     """
     times = rows.times
     if len(rows.later) == 0:
@@ -57,17 +62,15 @@ def learn_calendar(
             )
         return Calendar(Count(), 1, form=times.form)
     stray = None
-    for clock in clocks_for(times, prefers_wall=not as_format_1):
+    for clock in clocks or clocks_for(times):
         ticks = clock.ticks(times)
         gaps = rows.gaps(ticks)
-        if gaps.max() <= 0 or (as_format_1 and gaps.min() <= 0):
+        if gaps.max() <= 0:
             continue
-        usual = _usual_step(gaps[gaps > 0])
+        usual = usual_step(gaps[gaps > 0])
         # Mondays, Wednesdays and Fridays have a step of one day, which none of their gaps shows.
         for step in dict.fromkeys((usual, int(np.gcd.reduce(gaps)))):
-            calendar = _with_closed_times(
-                Calendar(clock, step, form=times.form), ticks, as_format_1
-            )
+            calendar = _with_closed_times(Calendar(clock, step, form=times.form), ticks)
             is_off = (gaps % step != 0) | ((gaps <= 0) & (not calendar.folds_hours))
             is_full = (
                 is_sparse or step == usual or np.median(rows.gaps(calendar.steps(ticks)[0])) == 1
@@ -98,14 +101,28 @@ def stated_calendar(freq: Any, rows: TimedRows) -> Calendar:
     index = np.arange(len(example))
     calendar = learn_calendar(replace(rows, series=0 * index, time=index, times=Times(example)))
     # "MS" for times in the middle of each month can only mean those times.
-    own = next(clocks_for(times, prefers_wall=True))
+    own = next(clocks_for(times))
     is_monthly = isinstance(own, Months) and isinstance(calendar.clock, Months)
     clock = own if is_monthly and not calendar.clock.fits(times).all() else calendar.clock
     return replace(calendar, clock=clock, form=times.form)
 
 
-def place_rows(rows: TimedRows, calendar: Calendar, *, is_sparse: bool) -> tuple[Array, Array]:
-    """Return each row's step and tick. With `is_sparse`, a series may skip steps at will."""
+def regularity(dates: pd.DatetimeIndex, freq: Any = None) -> float:
+    """Return the share of their own grid that the dates fill, or less if it is not `freq`'s."""
+    times = Times(dates.unique().sort_values())
+    gaps = np.diff(next(clocks_for(times)).ticks(times))
+    gaps = gaps[gaps > 0]
+    share = float(len(gaps) * gaps.min() / gaps.sum()) if len(gaps) else 1.0
+    if freq is not None:
+        with contextlib.suppress(TypeError, ValueError):  # `stated_calendar` names a bad one
+            grid = pd.date_range(times.index[0], periods=3 * len(times.index), freq=freq)
+            counts = len(times.index), int(np.sum(grid <= times.index[-1]))
+            return share * min(counts) / max(counts)
+    return share
+
+
+def place_rows(rows: TimedRows, calendar: Calendar, *, is_sparse: bool) -> Array:
+    """Return each row's step. With `is_sparse`, a series may skip steps at will."""
 
     def refuse(row: int, cause: str = "is irregular, or of another frequency") -> NoReturn:
         rows.refuse(row, f"Column {rows.name!r} {cause}: the calendar has {calendar.describe()}")
@@ -120,27 +137,23 @@ def place_rows(rows: TimedRows, calendar: Calendar, *, is_sparse: bool) -> tuple
         is_off[rows.later] |= _on_coarser_grid(rows.gaps(steps), rows.series[rows.later])
     if is_off.any():
         refuse(int(np.argmax(is_off)))
-    return steps[rows.time], ticks[rows.time]
+    return steps[rows.time]
 
 
-def _usual_step(gaps: Array) -> int:
+def usual_step(gaps: Array) -> int:
     sizes, counts = np.unique(gaps, return_counts=True)
     # Missing rows make multiples of the step common. A stray row makes a rare, small gap.
     return int(sizes[np.argmax(counts > counts.max() / 5)])
 
 
-def _with_closed_times(calendar: Calendar, ticks: Array, as_format_1: bool) -> Calendar:
+def _with_closed_times(calendar: Calendar, ticks: Array) -> Calendar:
     clock: Clock = calendar.clock
     offsets, is_week = np.unique(ticks % calendar.step), not isinstance(clock, Months)
     period = calendar.period
     if not 1 < period <= _MAX_PERIOD or len(offsets) > 1 or (is_week and period % 7):
         return calendar
     steps = np.unique((ticks - clock.origin) // calendar.step)
-    if as_format_1:
-        skips_weekends = isinstance(clock, Days) and (steps % 7 < 5).all() and np.ptp(steps // 7)
-        slots = _WORKDAYS if skips_weekends else None
-    else:
-        slots = open_slots(steps, period, is_week=is_week)
+    slots = open_slots(steps, period, is_week=is_week)
     return replace(calendar, open=slots, offset=int(offsets[0]))
 
 

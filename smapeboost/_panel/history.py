@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -68,6 +69,27 @@ class History:
         """The step on the shared grid that follows each series."""
         return self.first_steps + self.lengths
 
+    @property
+    def series(self) -> Array:
+        """The series of each place."""
+        return np.arange(len(self.starts)).repeat(self.spans)
+
+    @property
+    def positions(self) -> Array:
+        return np.arange(len(self.values)) - self.starts.repeat(self.spans)
+
+    @property
+    def steps(self) -> Array:
+        """The step of each place, on the shared grid."""
+        return self.positions + self.first_steps.repeat(self.spans)
+
+    @property
+    def is_past(self) -> Array:
+        return self.positions < self.lengths.repeat(self.spans)
+
+    def with_values(self, values: Array) -> Self:
+        return replace(self, values=values).with_inputs(values)
+
     def with_inputs(self, inputs: Array) -> Self:
         return replace(self, inputs=inputs, anchors=_anchors(inputs, self.starts, self.spans))
 
@@ -104,26 +126,46 @@ class History:
         series = np.flatnonzero(self.lengths)
         return Rows(series, self.lengths[series] - 1, np.ones_like(series))
 
+    def sources(self, origins: Rows, reach: int, room: int) -> tuple[Array, Array, Array]:
+        """For each place of `tails`: where it is stored here, whether it is, and if it is past."""
+        series, lengths = origins.series, np.minimum(origins.origin + 1, reach)
+        spans, firsts = lengths + room, origins.origin + 1 - lengths
+        position = np.arange(spans.sum()) + (firsts - np.cumsum(spans) + spans).repeat(spans)
+        is_stored = position < self.spans[series].repeat(spans)
+        is_past = position < np.minimum(origins.origin + 1, self.lengths[series]).repeat(spans)
+        return (
+            np.where(is_stored, position + self.starts[series].repeat(spans), 0),
+            is_stored,
+            is_past,
+        )
+
     def tails(self, origins: Rows, reach: int, room: int) -> Self:
         """Copy the `reach` points up to each origin as a series, with `room` for its future.
 
         That future has no values, but keeps what is known in advance.
         """
         series, lengths = origins.series, np.minimum(origins.origin + 1, reach)
-        spans, firsts = lengths + room, origins.origin + 1 - lengths
-        starts = np.cumsum(spans) - spans
-        place = np.arange(spans.sum()) - starts.repeat(spans)
-        is_past = place < lengths.repeat(spans)
-        is_stored = place < (self.spans[series] - firsts).repeat(spans)
-        source = np.where(is_stored, place + (self.starts[series] + firsts).repeat(spans), 0)
-        past = (
+        source, is_stored, is_past = self.sources(origins, reach, room)
+        values, inputs, anchors = (
             np.where(is_past, c[source], np.nan) for c in (self.values, self.inputs, self.anchors)
         )
         known = np.where(is_stored[:, None], self.known[source], np.nan)
-        first_steps = self.first_steps[series] + firsts
-        return type(self)(
-            *past, known, starts, lengths, first_steps, self.offsets[series], self.static[series]
-        )  # type: ignore[call-arg]
+        starts = np.cumsum(lengths + room) - lengths - room
+        first_steps = self.first_steps[series] + origins.origin + 1 - lengths
+        more = self.offsets[series], self.static[series]
+        return type(self)(values, inputs, anchors, known, starts, lengths, first_steps, *more)
+
+    def up_to(self, origins: Rows, room: int) -> Self:
+        """Copy all the points up to each origin, which may lie past the end of its series."""
+        whole = self.tails(origins, int(origins.origin.max()) + 1, room)
+        return whole.with_values(whole.values)
+
+    def batches(self, origins: Rows, points: int, least: int = 0) -> Iterator[Rows]:
+        """Split origins into runs of about this many points, counting each as `least` or more."""
+        totals = np.cumsum(np.maximum(origins.origin + 1, least)) // points
+        cuts = np.flatnonzero(np.diff(totals, prepend=-1, append=-1))
+        for start, stop in pairwise(cuts):
+            yield origins.take(slice(start, stop))
 
     def sample(self, steps: int, recent: int, max_rows: int, seed: int) -> Rows:
         """Draw evenly from the rows whose target is among its series' `recent` last points."""

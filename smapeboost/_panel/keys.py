@@ -38,7 +38,7 @@ class Keys:
         dtype = type(column.dtype).__name__
         options: dict[str, Any] = {}
         if isinstance(column.dtype, nw.Enum):
-            options = {"categories": list(column.dtype.categories)}
+            options = {"categories": list(dict.fromkeys([*column.dtype.categories, *values]))}
         if column.implementation.is_pandas():
             native = column.to_native().dtype
             dtype, options = str(native), {}
@@ -59,6 +59,18 @@ class Keys:
             dtype = "object" if dtype == "category" else dtype
             return cls([day.toordinal() for day in values], dtype, {"date": True})
         return cls(values.tolist(), dtype, options)
+
+    def take(self, rows: Array) -> "Keys":
+        return replace(self, values=[self.values[row] for row in rows])
+
+    def column(self, library: str) -> nw.Series[Any]:
+        return nw.from_native(
+            self.series("", library, np.arange(len(self.values))), series_only=True
+        )
+
+    def with_labels(self, labels: pd.Index, library: str) -> "Keys":
+        """Return other values of the same type."""
+        return Keys.like(self.column(library), labels)
 
     def labels(self) -> pd.Index:
         """Return the values as pandas has them, to match or to draw."""

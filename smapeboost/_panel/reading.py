@@ -2,19 +2,20 @@
 
 import numbers
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Any, NoReturn, Self
 
 import numpy as np
-import pandas as pd
 
 from .._support.checks import require_option
 from .._support.types import Array, Frame, Plain
+from . import slips
 from .calendar import Calendar
-from .grid import TimedRows, learn_calendar, place_rows, stated_calendar
-from .history import History
+from .grid import TimedRows, learn_calendar, place_rows, regularity, stated_calendar
 from .keys import Keys
 from .panel import Panel, Timeline
-from .spellings import PLAIN, read_times
+from .records import Records
+from .spellings import PLAIN, Times, read_times
 from .table import LongTable, Schema
 
 
@@ -26,8 +27,10 @@ class Reader:
     absent: str = "auto"
     calendar: Calendar | None = None
     categories: dict[str, Any] = field(default_factory=dict)  # None for a numeric column
-    # Format 1 kept no calendar, so its models learn one from each frame, by its rules.
-    as_format_1: bool = False
+
+    @property
+    def fill(self) -> float:
+        return 0.0 if self.absent == "zero" else np.nan
 
     def learn(self, frame: Frame, freq: Any = None) -> tuple[Self, Panel]:
         """Read a first frame, and return the reader for later ones too."""
@@ -35,12 +38,31 @@ class Reader:
         table = LongTable(frame, self.schema.arguments())
         extras = (*self.schema.future_cols, *self.schema.static_cols)
         reader = replace(self, categories={name: table.categories(name) for name in extras})
-        panel = reader._read(table, freq)
+        panel = reader._records(table, freq).as_panel(self.fill)
         absent = "zero" if self.absent == "zero" else "missing"
         return replace(reader, absent=absent, calendar=panel.timeline.calendar), panel
 
-    def read(self, frame: Frame) -> Panel:
-        return self._read(LongTable(frame, self.schema.arguments()), None)
+    def read(self, frame: Frame) -> Records:
+        return self._records(LongTable(frame, self.schema.arguments()), None)
+
+    def read_additions(self, frame: Frame, earlier: Array) -> Records:
+        """Read rows that add to a history, whose values are at the steps `earlier`."""
+        wanted = self.schema.arguments()
+        table = LongTable(frame, wanted, "new_rows", optional=self.schema.static_cols)
+        return self._records(table, None, earlier)
+
+    def read_plan(self, frame: Frame, like: Times) -> Records:
+        """Read the ids, times and known columns of the future. Times off the grid are ignored."""
+        schema, calendar = self.schema, self.calendar
+        assert calendar is not None
+        wanted = [pair for pair in schema.arguments() if pair[0] != "target_col"]
+        table = LongTable(frame, wanted, "future", optional=schema.static_cols)
+        rows, keys = self._timed_rows(table, calendar.form)
+        if rows.times.is_dated != calendar.is_dated:
+            cause = f"Column {schema.time_col!r} of future holds another kind of time than at fit"
+            rows.refuse(0, cause)
+        rows.times = rows.times.in_zone_of(like)
+        return self._on_grid(table, rows, keys, calendar, np.full(len(rows.time), np.nan))
 
     def to_data(self) -> Plain:
         return asdict(self) | {"calendar": self.calendar and self.calendar.to_data()}
@@ -50,125 +72,86 @@ class Reader:
         calendar = data["calendar"] and Calendar.from_data(data["calendar"])
         return replace(cls(**data), schema=Schema(**data["schema"]), calendar=calendar)
 
-    def timed_rows(
-        self, table: LongTable, series: Array, form: str | None
-    ) -> tuple[TimedRows, Array, pd.Index]:
-        """Return the rows sorted by series and time, their order in the table, and its times."""
-        name = self.schema.time_col
+    def _form(self, freq: Any) -> str | None:
+        """Return the spelling of the times, where it is known beforehand."""
+        return PLAIN if isinstance(freq, numbers.Real) else self.calendar and self.calendar.form  # type: ignore[return-value]
+
+    def _calendar(self, rows: TimedRows, freq: Any) -> Calendar:
+        if self.calendar or freq is not None:
+            return self.calendar or stated_calendar(freq, rows)
+        slips.refuse_swapped_days(rows)
+        if self.absent == "zero":
+            slips.refuse_stray_times(rows)
+        return learn_calendar(rows, is_sparse=self.absent == "zero")
+
+    def _records(self, table: LongTable, freq: Any, earlier: Array | None = None) -> Records:
+        y, is_whole = table.numbers(self.schema.target_col), earlier is None
+        if is_whole and np.isnan(y).all():
+            raise ValueError(f"Column {self.schema.target_col!r} has only missing values")
+        rows, keys = self._timed_rows(table, self._form(freq), freq)
+        if (
+            freq is None
+            and "period" in keys.options
+            and rows.times.is_dated
+            and not len(rows.later)
+        ):
+            freq = keys.labels().freq
+        calendar, y = self._calendar(rows, freq), y[rows.order]
+        steps = place_rows(rows, calendar, is_sparse=self.absent == "zero" or not is_whole)
+        if self.absent == "auto":
+            slips.refuse_transactions(rows, steps, y)
+        if self.absent == "zero":
+            slips.refuse_stray_dates(rows, steps, ~np.isnan(y), earlier)
+        slips.refuse_empty_grid(rows, steps, is_sparse=self.absent == "zero")
+        return self._on_grid(table, rows, keys, calendar, y)
+
+    def _timed_rows(
+        self, table: LongTable, form: str | None, freq: Any = None
+    ) -> tuple[TimedRows, Keys]:
+        """Return the rows sorted by series and time, and the distinct times as they are spelled."""
+        name, (series, ids) = self.schema.time_col, table.series(self.schema.id_cols)
         time, spelled = table.keys(name)
 
         def refuse_time(index: int, cause: str) -> NoReturn:
             table.refuse(int(np.argmax(time == index)), f"Column {name!r} {cause}")
 
-        times = read_times(spelled, refuse_time, form)
+        times = read_times(spelled, refuse_time, form, partial(regularity, freq=freq))
         rank = np.unique(times.instants if times.is_dated else times.index, return_inverse=True)[1]
         order = np.argsort(series * len(spelled) + rank[time], kind="stable")
-        rows = TimedRows(
-            series[order], time[order], times, name, lambda r, c: table.refuse(order[r], c)
-        )
+        rows = TimedRows(series[order], time[order], times, name, order, table.refuse, ids)
         if (is_duplicate := rows.gaps(rank) == 0).any():
             cause = "The frame has duplicate rows for one id and time"
-            if self.schema.id_col not in table.table.columns:
+            if not ids.columns:
                 cause += f", and id_col={self.schema.id_col!r} is missing from its columns "
                 cause += str(table.all_columns[:20])
             rows.refuse(rows.later[np.argmax(is_duplicate)], cause)
-        return rows, order, spelled
+        return rows, Keys.like(table.table[name], spelled)
 
-    def _read(self, table: LongTable, freq: Any) -> Panel:
-        schema = self.schema
-        series, ids = table.series(schema.id_col)
-        y = table.numbers(schema.target_col)
-        if np.isnan(y).all():
-            raise ValueError(f"Column {schema.target_col!r} has only missing values")
-        form = self.calendar.form if self.calendar else None
-        is_plain = self.as_format_1 or isinstance(freq, numbers.Real)
-        rows, order, spelled = self.timed_rows(table, series, PLAIN if is_plain else form)
-        if freq is None and isinstance(spelled, pd.PeriodIndex) and not len(rows.later):
-            freq = None if is_plain else spelled.freq
-        calendar = self.calendar or (
-            learn_calendar(rows, is_sparse=self.absent == "zero", as_format_1=self.as_format_1)
-            if freq is None
-            else stated_calendar(freq, rows)
-        )
-        steps, ticks = place_rows(rows, calendar, is_sparse=self.absent == "zero")
-        y = y[order]
-        if self.absent == "auto" and _looks_like_transactions(rows, steps, y):
-            row = rows.later[np.argmax(steps[rows.later] - steps[rows.later - 1] > 1)]
-            rows.refuse(
-                row,
-                "The frame looks like transactions: many rows are absent, and none is zero. Pass "
-                "absent='zero' if an absent row means 0, or absent='missing' if it means unknown",
-            )
-        known = table.encoded(schema.future_cols, self.categories)[order]
-        history, has_row = self._lay_out(rows, steps, ticks % calendar.step, y, known)
-        static = _static(table, series, schema, self.categories)
-        timeline = Timeline(calendar, rows.times, spelled, table.table[schema.time_col].head(1))
-        keys = None if ids is None else Keys.like(table.table[str(schema.id_col)], ids)
-        last_rows = np.maximum.reduceat(
-            np.where(steps < history.ends[rows.series], np.arange(len(y)), -1),
-            np.flatnonzero(np.diff(rows.series, prepend=-1)),
-        )
-        return Panel(
-            replace(history, static=static),
-            has_row,
-            table.library,
-            keys,
-            timeline,
-            rows.time[last_rows],
-        )
-
-    def _lay_out(
-        self, rows: TimedRows, steps: Array, offsets: Array, y: Array, known: Array
-    ) -> tuple[History, Array]:
-        """Return the history, and which of its places the frame has a row for."""
-        firsts = np.flatnonzero(np.diff(rows.series, prepend=-1))
-        # Times at the end on which no series has a value are the future.
-        end = steps.max() if self.as_format_1 else steps[~np.isnan(y)].max()
-        first_steps = np.minimum(np.minimum.reduceat(steps, firsts), end)
-        last_steps = np.maximum.reduceat(steps, firsts)
-        if self.absent == "zero":
-            last_steps = np.maximum(last_steps, end)
-        spans = last_steps - first_steps + 1
-        if spans.sum(dtype=float) > (100 * len(y) + 1e6) * (100 if self.absent == "zero" else 1):
-            row = rows.later[np.argmax(np.diff(steps)[rows.later - 1])] if len(rows.later) else 0
-            rows.refuse(
-                row, f"Column {rows.name!r} is irregular: over 99% of its grid would be gaps"
-            )
-        starts = np.cumsum(spans) - spans
-        places = starts[rows.series] + steps - first_steps[rows.series]
-        values = np.full(spans.sum(), 0.0 if self.absent == "zero" else np.nan)
-        has_row, laid_out = (
-            np.zeros(len(values), bool),
-            np.full((len(values), known.shape[1]), np.nan),
-        )
-        # Of an hour that the clock repeats, the later value is kept, if there is one.
-        values[places], has_row[places], laid_out[places] = np.nan, True, known
-        values[places[~np.isnan(y)]] = y[~np.isnan(y)]
-        history = History.of(values, spans, first_steps, known=laid_out, offsets=offsets[firsts])
-        return history.without_last(last_steps - end), has_row
+    def _on_grid(
+        self, table: LongTable, rows: TimedRows, keys: Keys, calendar: Calendar, y: Array
+    ) -> Records:
+        times = rows.times
+        ticks = calendar.clock.ticks(times)
+        steps, is_open = calendar.steps(ticks)
+        lags = times.instants - ticks if calendar.folds_hours else 0 * ticks
+        offsets = np.zeros(rows.series[-1] + 1, np.int64)
+        offsets[rows.series[::-1]] = (ticks % calendar.step)[rows.time[::-1]]
+        known = table.encoded(self.schema.future_cols, self.categories)[rows.order]
+        static = _static(table, rows, self.schema, self.categories)
+        timeline = Timeline(calendar, table.library, keys)
+        columns = rows.series, steps[rows.time], y, known, lags[rows.time]
+        records = Records(rows.ids, timeline, *columns, offsets, static)
+        is_on_grid = is_open & calendar.clock.fits(times)
+        return records if is_on_grid.all() else records.rows(is_on_grid[rows.time])
 
 
-def _looks_like_transactions(rows: TimedRows, steps: Array, y: Array) -> bool:
-    """Sales with their zeros left out have many short gaps, and lumpy values."""
-    later = rows.later
-    is_gap = steps[later] - steps[later - 1] > 1
-    if is_gap.sum() < 10 or is_gap.mean() < 0.05 or (y == 0).any():
-        return False
-    changes = np.abs(np.log(np.abs(y[later] / y[later - 1])))
-    changes = changes[~np.isnan(changes)]
-    return bool(
-        is_gap.mean() > 0.4 or (len(changes) and changes.mean() > 0.25 and np.mean(y < 0) < 0.05)
-    )
-
-
-def _static(table: LongTable, series: Array, schema: Schema, categories: Plain) -> Array:
-    columns = table.encoded(schema.static_cols, categories)
-    static = np.full((series.max() + 1, columns.shape[1]), np.nan)
+def _static(table: LongTable, rows: TimedRows, schema: Schema, categories: Plain) -> Array:
+    series, columns = rows.series, table.encoded(schema.static_cols, categories)[rows.order]
+    static = np.full((series[-1] + 1, columns.shape[1]), np.nan)
     for name, column, target in zip(schema.static_cols, columns.T, static.T, strict=True):
         is_given = ~np.isnan(column)
         target[series[is_given][::-1]] = column[is_given][::-1]
         if (differs := is_given & (column != target[series])).any():
-            table.refuse(
-                int(np.argmax(differs)), f"Column {name!r} of static_cols changes within a series"
-            )
+            cause = f"Column {name!r} of static_cols changes within a series"
+            rows.refuse(int(np.argmax(differs)), cause)
     return static

@@ -8,9 +8,16 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
-from .._estimators.columns import Category, as_pandas, categories_of, category_codes, numeric_values
+from .._estimators.categories import (
+    Category,
+    as_pandas,
+    categories_of,
+    category_codes,
+    numeric_values,
+)
 from .._support.types import Array, Frame
-from .keys import distinct
+from .ids import Ids, plain_spelling
+from .keys import Keys, distinct
 
 DEFAULT_ID = "unique_id"
 
@@ -19,7 +26,7 @@ DEFAULT_ID = "unique_id"
 class Schema:
     """Which columns of a frame are read."""
 
-    id_col: str | None
+    id_col: str | Sequence[str] | None
     time_col: str
     target_col: str
     future_cols: Sequence[str] = ()
@@ -33,23 +40,34 @@ class Schema:
                 name,
                 [] if given is None else [given] if isinstance(given, str) else list(given),
             )
+        if not (self.id_col is None or isinstance(self.id_col, str)):
+            self.id_col = list(self.id_col)
         names = [name for _, name in self.arguments()]
         if len(set(names)) < len(names):
             raise ValueError(
                 f"id_col, time_col, target_col, future_cols and static_cols must differ: {names}"
             )
 
+    @property
+    def id_cols(self) -> list[str]:
+        return [self.id_col] if isinstance(self.id_col, str) else list(self.id_col or ())
+
     def arguments(self) -> list[tuple[str, str]]:
-        single = [(a, getattr(self, a)) for a in ("id_col", "time_col", "target_col")]
+        single = [("id_col", name) for name in self.id_cols]
+        single += [("time_col", self.time_col), ("target_col", self.target_col)]
         many = [(a, name) for a in ("future_cols", "static_cols") for name in getattr(self, a)]
-        return [(argument, name) for argument, name in single + many if name is not None]
+        return single + many
 
 
 class LongTable:
     """The wanted columns of a frame, less its empty rows."""
 
     def __init__(
-        self, frame: Frame, wanted: Sequence[tuple[str, str]], title: str = "frame"
+        self,
+        frame: Frame,
+        wanted: Sequence[tuple[str, str]],
+        title: str = "frame",
+        optional: Sequence[str] = (),
     ) -> None:
         table = nw.from_native(frame, pass_through=True)
         if not isinstance(table, nw.DataFrame | nw.LazyFrame):
@@ -57,7 +75,9 @@ class LongTable:
         schema = table.collect_schema()
         self.all_columns = schema.names()
         # One series needs no id column.
-        wanted = [w for w in wanted if w != ("id_col", DEFAULT_ID) or DEFAULT_ID in schema]
+        if [name for argument, name in wanted if argument == "id_col"] == [DEFAULT_ID]:
+            optional = [*optional, DEFAULT_ID]
+        wanted = [(a, name) for a, name in wanted if name in schema or name not in optional]
         for argument, name in wanted:
             if name not in schema:
                 is_wide = sum(dtype.is_numeric() for dtype in schema.dtypes()) > 1
@@ -94,13 +114,22 @@ class LongTable:
             self.refuse(int(np.argmax(index < 0)), f"Column {name!r} has a missing value")
         return index, values
 
-    def series(self, name: str | None) -> tuple[Array, pd.Index | None]:
-        """Return each row's series, and the sorted ids; None where the frame has no ids."""
-        if name not in self.table.columns:
-            return np.zeros(len(self.table), dtype=np.intp), None
-        index, ids = self.keys(str(name))
+    def series(self, names: Sequence[str]) -> tuple[Array, Ids]:
+        """Return each row's series, and their ids in order."""
+        ranked = {name: self._ranked_ids(name) for name in names if name in self.table.columns}
+        series = np.zeros(len(self.table), dtype=np.intp)
+        for place, (rank, ids) in enumerate(ranked.values()):
+            series = pd.factorize(series * len(ids) + rank, sort=True)[0] if place else rank
+        rows = np.zeros(series.max() + 1, dtype=np.intp)
+        rows[series] = np.arange(len(series))
+        return series, Ids(
+            {n: Keys.like(self.table[n], ids[rank[rows]]) for n, (rank, ids) in ranked.items()}
+        )
+
+    def _ranked_ids(self, name: str) -> tuple[Array, pd.Index]:
+        index, ids = self.keys(name)
         if ids.dtype.kind not in "iufbM":
-            plain = pd.Index([" ".join(str(each).split()) for each in ids])
+            plain = pd.Index(list(map(plain_spelling, ids)))
             if plain.has_duplicates:
                 twins = np.flatnonzero(plain == plain[plain.duplicated().argmax()])[:2]
                 odd = max(twins, key=lambda twin: len(str(ids[twin])))
@@ -138,7 +167,9 @@ class LongTable:
         """Return a column of numbers or category codes for each name."""
         matrix = np.empty((len(self.table), len(names)))
         for target, name in zip(matrix.T, names, strict=True):
-            if categories[name] is None:
+            if name not in self.table.columns:
+                target[:] = np.nan
+            elif categories[name] is None:
                 target[:] = self.numbers(name)
             else:
                 code_of = {category: code for code, category in enumerate(categories[name])}

@@ -119,9 +119,11 @@ def non_negative(value: Any, name: str) -> float:
     return float(value)
 
 
-def positive_integer(value: Any, name: str) -> int:
+def positive_integer(value: Any, name: str, limit: float = math.inf) -> int:
     if not (is_real(value) and isinstance(value, numbers.Integral) and int(value) >= 1):
         raise ValueError(f"{name} must be an integer, 1 or more, but is {value!r}")
+    if int(value) > limit:
+        raise ValueError(f"{name} is {value:,}, and the limit is {limit:,}")
     return int(value)
 
 

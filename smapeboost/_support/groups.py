@@ -17,10 +17,10 @@ def as_groups(groups: Any, name: str, rows: int) -> tuple[Array, Array]:
         index, labels = pd.factorize(groups)
     else:
         # Text is slow to turn into Python's strings, so only the first of each run is converted.
-        column = nw.from_native(groups, pass_through=True, series_only=True)
-        if isinstance(column, nw.Series):
-            is_new = (column != column.shift(1)).fill_null(True)
-            firsts, is_new = column.filter(is_new).to_numpy(), is_new.to_numpy()
+        series = nw.from_native(groups, pass_through=True, series_only=True)
+        if isinstance(series, nw.Series):
+            changes = (series != series.shift(1)).fill_null(True)
+            firsts, is_new = series.filter(changes).to_numpy(), changes.to_numpy()
         else:
             column = np.asarray(groups)
             if column.ndim == 0 or column.shape[1:] not in ((), (1,)):

@@ -10,7 +10,7 @@ import hashlib
 import os
 import pickle
 from collections.abc import Callable, Iterator
-from functools import partial, update_wrapper
+from functools import update_wrapper
 from types import CodeType, FunctionType, ModuleType
 from typing import Annotated, Any
 
@@ -29,8 +29,11 @@ Output = Annotated[Array, "output"]
 # would assume that there is no NaN, and so drop the input checks.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
 
-# A helper that kernels call. Its arithmetic keeps the order written, which guards against overflow.
+_REORDERS_SUMS = {"fastmath": {"contract", "reassoc"}}  # which lets them vectorise
+
+# Helpers that kernels call. Arithmetic in the order written guards against overflow.
 formula = register_jitable(**_OPTIONS)
+summing_formula = register_jitable(**_OPTIONS | _REORDERS_SUMS)
 
 
 class Kernel:
@@ -44,14 +47,12 @@ class Kernel:
         self.compiled: dict[tuple[Any, ...], Callable[..., Any]] = {}
 
     def __call__(self, *arguments: Any) -> Any:
-        values, kinds = list(arguments), []
+        values, kinds = list(arguments), [*map(type, arguments)]
         for place, value in enumerate(arguments):
             if isinstance(value, np.ndarray):
+                kinds[place] = value.dtype, value.ndim  # type: ignore[call-overload]
                 if not self._is_output[place]:
                     values[place] = np.ascontiguousarray(value)
-                kinds.append((value.dtype, value.ndim))
-            else:
-                kinds.append(type(value))  # type: ignore[arg-type]
         if (key := tuple(kinds)) not in self.compiled:
             self.compiled[key] = self._compile(values)
         return self.compiled[key](*values)
@@ -73,14 +74,16 @@ class Kernel:
 
 
 kernel = Kernel
-# Its sums may be reordered, which lets them vectorise.
-summing_kernel = partial(Kernel, fastmath={"contract", "reassoc"})
+
+
+def summing_kernel(function: Any) -> Kernel:
+    return Kernel(function, **_REORDERS_SUMS)
 
 
 def _digest(function: FunctionType, signature: tuple[Any, ...], options: dict[str, Any]) -> str:
     flags = [
         (name, sorted(value) if isinstance(value, set) else value)
-        for name, value in (*_OPTIONS.items(), *options.items())
+        for name, value in (*_OPTIONS.items(), *_REORDERS_SUMS.items(), *options.items())
     ]
     settings = sorted(
         (name, value)

@@ -2,6 +2,9 @@
 
 import json
 import pickle
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import dask.array as da
 import dask.dataframe as dd
@@ -14,6 +17,7 @@ from helpers import TO_LABELS, TO_LEVELS, each_booster, each_target, regressor
 from lightgbm import DaskLGBMRegressor
 
 from smapeboost import LightGBMMetric, SMAPEObjective, SMAPERegressor, XGBoostMetric, smape
+from smapeboost._boosters.xgboost import XGBoost
 
 pytestmark = pytest.mark.xdist_group("dask")
 SETTINGS = {"n_estimators": 80, "learning_rate": 0.15, "max_depth": 5}
@@ -250,3 +254,24 @@ def test_one_bad_shard_is_an_error_and_leaves_the_cluster_usable(client):
 def test_the_regressor_refuses_distributed_lightgbm_with_the_reason():
     with pytest.raises(TypeError, match="cannot pool a score"):
         SMAPERegressor(DaskLGBMRegressor()).fit(X, Y)
+
+
+def test_two_fits_at_once_take_turns(client):
+    rows = shard(client, 17_000, X, Y)
+    models = [SMAPERegressor(distributed("xgboost", n_estimators=3)) for _ in range(2)]
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(lambda model: model.fit(*rows).predict(X_TEST), models)
+    np.testing.assert_array_equal(first, second)
+
+
+def test_the_tracker_listens_where_coll_cfg_says():
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    config = SimpleNamespace(
+        tracker_host_ip="127.0.0.1", tracker_port=port, get_comm_config=lambda _: {"dmlc_retry": 2}
+    )
+    estimator = SimpleNamespace(get_params=lambda: {"coll_cfg": config})
+    invitation = XGBoost().tracker_starter(estimator)(1, "localhost")
+    with XGBoost().join_workers(invitation, 0):
+        assert (invitation["dmlc_tracker_port"], invitation["dmlc_retry"]) == (port, 2)

@@ -11,7 +11,14 @@ import xgboost
 from helpers import each_booster, positive_data, regressor
 from xgboost.tracker import RabitTracker
 
-from smapeboost import LightGBMMetric, SMAPEObjective, SMAPERegressor, XGBoostMetric, smape
+from smapeboost import (
+    LightGBMMetric,
+    RatioTargetRegressor,
+    SMAPEObjective,
+    SMAPERegressor,
+    XGBoostMetric,
+    smape,
+)
 from smapeboost._boosters.lightgbm import main_names
 
 X, Y = positive_data(800)
@@ -151,3 +158,71 @@ def test_a_list_of_machines_marks_a_distributed_fit_in_which_no_shard_refuses_al
     with pytest.warns(UserWarning, match="On this worker"), ThreadPoolExecutor(2) as pool:
         names = list(pool.map(work, ports, [Y, Y * (X[:, 2] > 0.5)]))
     assert names == [["smape_of_one_worker"]] * 2
+
+
+@each_booster
+def test_a_loss_that_calls_ours_several_times_a_round(booster):
+    def thrice(y_true, y_pred):
+        return [SMAPEObjective()(y_true, y_pred) for _ in range(3)][-1]
+
+    once, again = (
+        regressor(booster, objective=objective, n_estimators=9).fit(X, 99 * Y).predict(X)
+        for objective in (SMAPEObjective(), thrice)
+    )
+    np.testing.assert_array_equal(again, once)
+
+
+@pytest.mark.parametrize("spelling", ["learning_rate", "eta"])
+@each_booster
+def test_a_setting_that_changes_during_the_fit_is_read_as_it_is_now(booster, spelling):
+    def after_three_rounds(first_rate, **change):
+        if booster == "lightgbm":
+            params = {"objective": "none", "learning_rate": first_rate, "verbose": -1}
+            model = lightgbm.Booster(params, lightgbm.Dataset(X, 99 * Y)).reset_parameter(change)
+            for _ in range(3):
+                model.update(fobj=SMAPEObjective())
+            return model.predict(X)
+        data = xgboost.DMatrix(X, 99 * Y)
+        model = xgboost.Booster({spelling: first_rate}, [data])
+        model.save_config()
+        model.set_param(change)
+        for number in range(3):
+            model.update(data, number, SMAPEObjective())
+        return model.predict(data)
+
+    expected = after_three_rounds(0.25)
+    np.testing.assert_allclose(after_three_rounds(0.01, **{spelling: 0.25}), expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("own", ["reg:tweedie", "reg:gamma", "count:poisson"])
+def test_xgboosts_own_objective_may_not_act_beside_ours(own):
+    with pytest.raises(ValueError, match=f"objective='{own}'.*Remove it"):
+        xgboost.train({"objective": own}, xgboost.DMatrix(X, Y), 2, obj=SMAPEObjective())
+
+
+def test_a_forest_of_one_round_is_refused():
+    with pytest.raises(ValueError, match="Use XGBRegressor"):
+        xgboost.XGBRFRegressor(objective=SMAPEObjective(), n_estimators=3).fit(X, Y)
+
+
+def test_a_stopping_callback_may_not_maximise_smape():
+    stop = xgboost.callback.EarlyStopping(rounds=2, maximize=True)
+    model = regressor("xgboost", eval_metric=XGBoostMetric(), callbacks=[stop])
+    with pytest.raises(ValueError, match="maximize"):
+        model.fit(X, Y, eval_set=[VALID], verbose=False)
+
+
+def test_a_start_outside_any_booster_is_refused():
+    data = xgboost.DMatrix(X, 99 * Y)
+    with pytest.raises(ValueError, match=r"Booster\.update"):
+        SMAPEObjective()(np.zeros(len(Y)), data)
+    assert SMAPEObjective()(99 * Y * np.exp(X[:, 3] / 3), data)[1].min() > 0
+
+
+@each_booster
+def test_the_regressors_never_look_at_the_call_stack(booster, monkeypatch):
+    monkeypatch.setattr("smapeboost.objective.find_caller", pytest.fail)
+    own = regressor(booster, objective=SMAPEObjective("ratio"), n_estimators=20)
+    rows = np.c_[np.ones(len(Y)), X]
+    for model in (SMAPERegressor(regressor(booster)), RatioTargetRegressor(own, anchor=0)):
+        assert smape(Y, model.fit(rows, Y).predict(rows)) < 15

@@ -92,8 +92,8 @@ def test_newer_files_and_other_kinds(fitted, tmp_path):
     with pytest.raises(ValueError, match="holds a SMAPERegressor, not a PanelForecaster"):
         PanelForecaster.load(tmp_path / "model")
     with zipfile.ZipFile(tmp_path / "newer", "w") as archive:
-        archive.writestr("manifest.json", '{"format": "smapeboost", "version": 3}')
-    with pytest.raises(ValueError, match=r"format version 3.*upgrade smapeboost"):
+        archive.writestr("manifest.json", '{"format": "smapeboost", "version": 99}')
+    with pytest.raises(ValueError, match=r"format version 99.*upgrade smapeboost"):
         SMAPERegressor.load(tmp_path / "newer")
 
 
@@ -162,6 +162,7 @@ def test_a_failed_save_names_the_users_path(fitted, tmp_path):
 def test_pickles_name_no_private_module_and_refuse_a_newer_format(fitted, monkeypatch):
     forecaster = quick_forecaster(horizon=2).fit(seasonal_panel())
     assert b"smapeboost._" not in pickle.dumps([fitted, forecaster])
+    assert b"lightgbm.sklearn" not in pickle.dumps([fitted, forecaster])
     with monkeypatch.context() as patch:
         patch.setattr("smapeboost._support.archive.FORMAT_VERSION", 99)
         newer = pickle.dumps(fitted)

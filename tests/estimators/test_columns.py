@@ -44,15 +44,15 @@ def test_large_integer_categories_in_other_dtypes():
         np.testing.assert_allclose(model.predict(frame)[:2], [3, 27], rtol=0.02)
 
 
-@pytest.mark.parametrize("values", [["1.0", "2.0"], ["1.0"], [" 1"], [1], ["new", "newer"]])
-def test_a_frame_in_which_no_category_matches_is_an_error(values):
-    with pytest.raises(ValueError, match="'c' of X held categories such as '0'"):
+@pytest.mark.parametrize("values", [["1.0", "2.0"], ["0", "1.0"], [" 1"], [1], [7]])
+def test_a_respelled_category_is_an_error(values):
+    with pytest.raises(ValueError, match=r"'c' of X held categories such as '[01]'"):
         fitted(pd.DataFrame({"c": GROUP.astype(str)})).predict(pd.DataFrame({"c": values}))
 
 
-def test_one_new_category_is_a_missing_value():
+def test_new_categories_are_missing_values():
     model = fitted(pd.DataFrame({"c": GROUP.astype(str)}))
-    assert np.isnan(model.booster_input(pd.DataFrame({"c": ["new"] * 3}))).all()
+    assert np.isnan(model.booster_input(pd.DataFrame({"c": ["new", "newer"]}))).all()
 
 
 def test_text_among_numbers_is_named():

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
@@ -164,3 +165,10 @@ def test_a_least_leaf_weight_meant_in_rows_still_lets_the_classifier_split():
     y = Y * (X["c"] < 1.3)
     model = SMAPERegressor(regressor("xgboost", n_estimators=20, min_child_weight=len(X) // 12))
     assert np.mean((model.fit(X, y).predict(X) == 0) == (y == 0)) > 0.97
+
+
+def test_a_depth_limit_holds_without_a_warning_about_num_leaves(capsys):
+    X, y = anchored_data()
+    model = SMAPERegressor(lightgbm.LGBMRegressor(max_depth=3, n_estimators=3, n_jobs=1)).fit(X, y)
+    assert model.boosters_["positive"].trees_to_dataframe()["node_depth"].max() == 4
+    assert "num_leaves" not in capsys.readouterr().out

@@ -2,13 +2,8 @@ import numpy as np
 import pytest
 from helpers import long_frame, read
 
-from smapeboost._forecasting.combination import Evidence, combine, fit_weights
+from smapeboost._forecasting.combination import Evidence, choose_weights, held_out_weights
 from smapeboost._forecasting.validation import hold_out
-
-
-def test_the_sign_is_voted_on_and_its_members_averaged():
-    forecasts = np.array([[0, 10, 20], [0, 0, 20], [-6, -3, 9.0]])
-    assert combine(forecasts, np.array([0.4, 0.2, 0.4])) == pytest.approx([50 / 3, 0, -5])
 
 
 def weight_of_second(lead, series, periods, points=3000):
@@ -16,7 +11,7 @@ def weight_of_second(lead, series, periods, points=3000):
     index, actual = np.arange(len(lead)), np.full(len(lead), 100.0)
     forecasts = np.c_[150 + lead, 150 + 0 * lead]
     evidence = Evidence(forecasts, actual, index % series, index % periods, points)
-    return fit_weights(evidence, np.array([1.0, 0.0]), 0.0)[1]
+    return held_out_weights(evidence, np.array([1.0, 0.0]), 0.0)[1]
 
 
 def test_weights_leave_the_prior_only_as_far_as_the_evidence_goes():
@@ -34,3 +29,15 @@ def test_series_on_one_calendar_are_held_out_from_the_same_time():
     assert held.past.lengths.tolist() == [48, 48, 48, 30]
     assert held.origins.origin.min() == 47
     assert held.period.max() == 2
+
+
+@pytest.mark.parametrize(("skill", "stays"), [(0.0, True), (0.8, False)])
+def test_trees_that_barely_beat_the_last_value_give_way_to_it(skill, stays):
+    walks = np.exp(np.random.default_rng(0).normal(0, 0.05, (30, 60)).cumsum(axis=1))
+    history = read(long_frame(walks))[1]
+    held = hold_out(history, 3, 1 / 3, 5000, 0)
+    last = history.anchors_at(held.origins)[:, None].repeat(3, axis=1)
+    trees = last + skill * np.nan_to_num(held.actual - last)
+    members = {"direct": trees, "last_value": last, "smoothing": 1.05 * last}
+    weights = choose_weights(members, ["direct"], held, 1800, 0.0)
+    assert (weights.get("last_value", 0) > 0.5) == stays

@@ -8,7 +8,8 @@ import pytest
 from helpers import long_frame, read
 
 from smapeboost._forecasting.features import FeatureSet, window_width
-from smapeboost._forecasting.outside_features import DATE_PARTS, holiday_days, useful_date_parts
+from smapeboost._forecasting.holidays import read_holidays
+from smapeboost._forecasting.outside_features import DATE_PARTS, useful_date_parts
 from smapeboost._forecasting.strategies import Chain, Origins
 from smapeboost._panel.history import Rows
 
@@ -103,7 +104,9 @@ def test_a_chain_sees_at_each_step_what_training_would_have():
             return Y[[39 + len(self.tables)]]
 
     oracle = Oracle()
-    Chain().forecast(oracle, Origins(HISTORY, ROW, FEATURES, 6), np.full((1, 6), np.inf))
+    Chain().forecast(
+        oracle, Origins(HISTORY.tails(ROW, FEATURES.reach, 6), FEATURES, 6), np.full((1, 6), np.inf)
+    )
     rows = Rows(np.zeros(6, dtype=int), 39 + np.arange(6), np.ones(6, dtype=int))
     pd.testing.assert_frame_equal(
         pd.concat(oracle.tables, ignore_index=True), FEATURES.table(HISTORY, rows)
@@ -121,7 +124,8 @@ def test_date_parts_are_kept_only_where_the_history_repeats_them():
     "given", ["DE-BY", "de-by", ["2025-01-06"], pd.to_datetime(["2025-01-06"])]
 )
 def test_holidays_from_a_code_or_dates(given):
-    days = np.array(holiday_days(given, *DAYS.to_numpy()[[0, -1]]), dtype="M8[D]")
+    named = read_holidays(given, *DAYS.to_numpy()[[0, -1]])
+    days = np.concatenate(list(named.values())).astype("M8[D]")
     assert np.datetime64("2025-01-06") in days
     assert np.datetime64("2025-01-07") not in days
 

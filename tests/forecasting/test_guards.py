@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import long_frame, quick_forecaster, read
 
-from smapeboost._forecasting.guards import steps_at_rest, without_bad_records
+from smapeboost._forecasting.guards import ceilings, follow_new_runs, without_bad_records
 
 each_strategy = pytest.mark.parametrize("strategy", ["auto", "direct", "chain"])
 
@@ -37,6 +37,7 @@ def test_growth_and_recurring_peaks_are_no_bad_records():
 @each_strategy
 def test_a_series_that_has_stopped_stays_at_zero_and_stops_no_other(strategy):
     series = steady(40)
+    series[10:, 30] = 0  # so that the panel knows of outages that end
     series[0, -6:] = series[1, -1] = series[2, 20:23] = series[2, -2:] = 0
     assert (forecasts(series, strategy=strategy)[:3, 1:] == 0).mean(axis=1).tolist() == [1, 0, 0]
 
@@ -81,4 +82,33 @@ def test_only_a_run_of_zeros_over_twice_the_longest_before_is_a_stop():
     series = steady(3)
     series[:, 20:23] = series[0, -7:] = series[1, -8:] = 0
     _, history = read(long_frame(series))
-    assert steps_at_rest(history, history.last_origins(), 60).tolist() == [0, 7, 0]
+    assert follow_new_runs(history, 60)[1].tolist() == [0, 7, 0]
+
+
+@each_strategy
+@pytest.mark.parametrize("months", [4, 24])
+def test_sales_after_a_launch_are_a_new_level(strategy, months):
+    series = steady(6, 80)
+    series[0] = np.r_[np.zeros(80 - months), np.full(months, 50)]
+    np.testing.assert_allclose(forecasts(series, season=12, strategy=strategy)[0], 50, rtol=0.2)
+
+
+def test_missing_latest_values_are_no_zeros():
+    series = steady()
+    series[0, -30:] = np.nan
+    np.testing.assert_allclose(forecasts(series, season=12)[0], 55, rtol=0.15)
+
+
+def test_steep_growth_is_followed():
+    assert forecasts([[100, 300, 900, 2700, 8100]], horizon=1)[0, 0] >= 8100
+
+
+def test_the_ceiling_is_four_times_the_largest_value_plus_the_latest_rise():
+    _, history = read(long_frame([[5, 5, 5, 5.0], [10, 20, 30, 40.0]]))
+    tails = history.tails(history.last_origins(), 4, 2)
+    np.testing.assert_allclose(ceilings(tails, 2), [[20, 20], [175, 190]])
+
+
+def test_a_season_that_is_far_above_the_last_value_is_not_capped():
+    series = steady(12, 49)[:, :48] * np.resize([3.5, 1, 1, 1], 48)
+    np.testing.assert_allclose(forecasts(series, season=4)[:, 0], 3.5 * 55, rtol=0.2)

@@ -81,7 +81,8 @@ def test_a_bad_future_shows_what_is_wrong(fitted, future, message):
 def test_importances_name_the_columns(fitted):
     importances = fitted.feature_importances_
     assert importances.sum() == pytest.approx(1)
-    assert importances.filter(like="future.open").sum() > 0.1
+    assert {"future.open", "future.price", "future.offer"} < set(importances.index)
+    assert importances.is_monotonic_decreasing
 
 
 def test_static_columns_tell_young_series_apart():

@@ -2,6 +2,10 @@ import numpy as np
 import pytest
 from helpers import long_frame, quick_forecaster
 
+from smapeboost._forecasting.adjusted import Scaling
+from smapeboost._forecasting.ranges import Noise, Ranges
+from smapeboost._panel.history import Rows
+
 
 def walk(rng, shape):
     return np.exp(rng.normal(0, 0.03, shape).cumsum(axis=1))
@@ -53,3 +57,14 @@ def test_histories_with_no_errors_to_learn_from(values):
 def test_bad_levels_are_named(level):
     with pytest.raises(ValueError, match="level must be percentages"):
         quick_forecaster(horizon=1).fit(long_frame([[1.0, 2]])).predict(level=level)
+
+
+def test_a_forecast_of_zero_has_the_range_of_earlier_such_forecasts():
+    noise = Noise(np.zeros(100, bool), np.ones(100), np.ones(100))
+    forecasts = np.repeat([[0.0], [100.0]], 50, axis=0)
+    actual = forecasts * np.random.default_rng(0).lognormal(0, 0.3, (100, 1))
+    ranges = Ranges.learn(noise, forecasts, actual, Scaling.none((100, 1)), 100)
+    rows = Rows(np.arange(100), np.arange(100), np.ones(100, int))
+    high = ranges.columns(noise, rows, forecasts[:, 0], Scaling.none(100), [80])["hi_80"]
+    assert high[0] == 0
+    assert high[-1] > 120

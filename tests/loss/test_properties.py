@@ -1,14 +1,12 @@
-"""What must hold for any input, of the scores, their derivatives and the training step."""
+"""What must hold for any input, of the scores and their derivatives."""
 
 import numpy as np
 import pytest
 import reference
-from helpers import each_target
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from smapeboost import (
-    SMAPEObjective,
     XGBoostMetric,
     mae,
     modified_smape,
@@ -17,9 +15,6 @@ from smapeboost import (
     smape_derivatives,
     smoothed_smape,
 )
-from smapeboost._loss.calibration import Step
-from smapeboost._loss.step_kernels import training_step
-from smapeboost._loss.targets import target_named
 
 any_float = st.floats(allow_nan=False, allow_infinity=False)
 size = st.floats(1e-3, 1e6)
@@ -111,68 +106,3 @@ def test_derivatives_at_the_kinks():
     gradient, hessian = smape_derivatives([0.0, 0.0, 2.0, 2.0, -2.0], [0.0, 3.0, 2.0, 0.0, 0.0])
     assert gradient.tolist() == [0, 0, 0, -200, 200]
     assert hessian.tolist() == [0, 0, 0, 200, 200]
-
-
-@each_target
-@given(columns(ordinary, ordinary), st.just("auto") | smoothings)
-def test_training_step_is_finite_positive_and_points_at_the_truth(target, data, smoothing):
-    y, p = data
-    assume(np.mean(y == target_named(target).zero) <= 0.5)
-    gradient, curvature = SMAPEObjective(target, smoothing)(y, p)
-    assert np.isfinite([gradient, curvature]).all()
-    assert (curvature > 0).all()
-    np.testing.assert_array_equal(np.sign(gradient), np.sign(p - y))
-
-
-@each_target
-@given(columns(non_zero, ordinary, st.integers(0, 4).map(float)))
-def test_training_weights_equal_repeated_rows(target, data):
-    y, p, weight = data
-    assume(weight.any() and not (y == -1).any())
-    rows = np.arange(len(y)).repeat(weight.astype(int))
-    objective = SMAPEObjective(target)
-    for weighted, repeated in zip(
-        objective(y, p, weight), objective(y[rows], p[rows]), strict=True
-    ):
-        np.testing.assert_allclose(weighted, np.bincount(rows, repeated, len(y)), rtol=1e-4)
-
-
-@each_target
-@given(
-    columns(st.integers(-4000, 4000), st.integers(-4000, 4000)),
-    st.floats(1e-3, 1),
-    st.sampled_from([0, 0.4]),
-)
-def test_training_kernel_matches_the_reference(target, data, delta, pad):
-    y, p = (column / 256 for column in data)
-    step = Step(
-        delta,
-        0.1,
-        2.0,
-        0.02,
-        0.6,
-        0.2,
-        pad,
-        floor=0.05,
-        label_floor=0.02,
-        gradient_scale=3.0,
-        curvature_scale=0.7,
-    )
-    outputs = np.empty((2, len(y)), dtype=np.float32)
-    assert training_step(y, p, None, target_named(target).zero, step.as_float32(), *outputs)
-    np.testing.assert_allclose(outputs, reference.training_step(y, p, target, step), rtol=2e-4)
-
-
-@pytest.mark.parametrize("smoothing", [0.0, 0.2])
-@pytest.mark.parametrize(("target", "epsilon"), [("level", 0), ("level", 90), ("log", 0)])
-def test_training_gradient_is_a_multiple_of_the_exact_one_near_the_truth(
-    target, epsilon, smoothing
-):
-    rng = np.random.default_rng(0)
-    y = rng.uniform(50, 500, 200)
-    p = y * rng.lognormal(sigma=0.2, size=200)
-    exact = smape_derivatives(y, p, smoothing=smoothing, epsilon=epsilon)[0]
-    if target == "log":
-        y, p, exact = np.log(y), np.log(p), exact * p
-    multiples = SMAPEObjective(target, smoothing, epsilon=epsilon)(y, p)[0] / exact
-    np.testing.assert_allclose(multiples, multiples[0], rtol=1e-4)

@@ -4,19 +4,27 @@ import warnings
 
 import numpy as np
 
-from .._loss.calibration import RESCALE, Sample
-from .._loss.step_kernels import weight_of_label
-from .._loss.targets import Target
 from .._support.types import Array
 from .fit import Fit
+from .sample import Sample
+from .step import RESCALE, Loss
 
 _AS_RATIOS = "For y / last - 1, pass target='ratio'."
 
 
-def check_zeros(fit: Fit, y: Array, weight: Array | None, target: Target) -> None:
-    if target.zero is None:
-        return
-    zeros, others = np.sum(fit.gather(weight_of_label(y, weight, target.zero)), axis=0)
+def check_labels(y: Array, weight: Array | None, sample: Sample, loss: Loss, fit: Fit) -> None:
+    if not loss.epsilon:
+        _check_zeros(y == loss.target.zero, weight, fit)
+    if loss.target.has_units and fit.isolated_size is None:
+        _check_sizes(sample)
+
+
+def _check_zeros(is_zero: Array, weight: Array | None, fit: Fit) -> None:
+    own = [
+        np.count_nonzero(rows) if weight is None else np.sum(weight, where=rows, dtype=np.float64)
+        for rows in (is_zero, ~is_zero)
+    ]
+    zeros, others = np.sum(fit.gather(own), axis=0)
     if not zeros > others > 0:
         return
     cause = (
@@ -25,16 +33,14 @@ def check_zeros(fit: Fit, y: Array, weight: Array | None, target: Target) -> Non
         "zeros. Use SMAPERegressor, which decides zeros, or train on levels with an epsilon."
     )
     # One shard says little of the rest, and a worker that left alone would hang the others.
-    if fit.memory.is_isolated:
+    if fit.isolated_size is not None:
         warnings.warn(f"On this worker, {cause}", stacklevel=2)
     else:
         raise ValueError(cause)
 
 
-def check_sizes(fit: Fit, sample: Sample, target: Target) -> None:
+def _check_sizes(sample: Sample) -> None:
     """Refuse labels that float32 cannot hold, and levels that are plainly ratios."""
-    if not target.has_units or fit.memory.is_isolated:
-        return
     y, size = sample.y, sample.quantile(np.abs(sample.y), 0.9)
     if 0 < size < 1e-14:
         raise ValueError(f"Labels of size {size:.0e} are too small for the booster. {RESCALE}")

@@ -11,7 +11,7 @@ from .._support.types import Array
 _SKETCH = (np.arange(2000) + 0.5) / 2000
 
 
-class Team(NamedTuple):
+class Workers(NamedTuple):
     """Every worker must make the same calls in the same order, even one with no rows."""
 
     gather: Callable[[Any], list[Any]] = lambda value: [value]

@@ -1,0 +1,40 @@
+"""All that the training step needs to know of the fit that it serves."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+
+class TreeRules(NamedTuple):
+    """What the booster will do with a gradient and a curvature."""
+
+    rate: float = 0.1
+    seed: int = 0
+    l1: float = 0.0
+    l2: float = 0.0
+    min_gain: float = 0.0
+    min_leaf_curvature: float = 0.0
+    max_leaf: float = math.inf
+    gain_floor: float = 0.0  # the library's own, whatever the settings
+    max_curvature_sum: float = math.inf
+    max_gradient_sum: float = 1e30
+    needs_split: bool = False  # whether a tree with no split is dropped
+    shares_trees: bool = False  # whether one tree serves several outputs
+    refill: float = 0.0  # where trees drop out: the step that makes up for a unit dropped
+
+
+def alone(value: Any) -> list[Any]:
+    return [value]
+
+
+class Fit(NamedTuple):
+    rules: TreeRules
+    round: int  # the number of rounds that the booster holds
+    is_first: bool = False  # whether the labels have yet to be checked
+    # Returns the value of each worker. All must make the same calls in the same order.
+    gather: Callable[[Any], list[Any]] = alone
+    # Workers that cannot reach each other still agree on this: the size of the model's output.
+    isolated_size: float | None = None
+    is_blank: bool = False  # whether the rounds so far have all failed to grow a tree
+    is_stuck: bool = False  # whether another round would fail too
+    is_random: bool = True  # whether rows get random weights
