@@ -67,7 +67,14 @@ def test_a_stack_keeps_the_zeros_and_counts_beside_any_member():
     X = RNG.normal(size=(40_000, 3))
     y = RNG.poisson(np.exp(0.6 * X[:, 0]))
     members = [
-        (f"seed{n}", SMAPERegressor(regressor("lightgbm", n_estimators=30, random_state=n)))
+        (
+            f"seed{n}",
+            SMAPERegressor(
+                regressor(
+                    "lightgbm", n_estimators=30, random_state=n, subsample=0.5, subsample_freq=1
+                )
+            ),
+        )
         for n in range(3)
     ]
     stack = StackingRegressor([*members, ("linear", PoissonRegressor())], SMAPEBlender(), cv=2)

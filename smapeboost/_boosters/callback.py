@@ -14,7 +14,7 @@ _CATBOOST_HOOKS = ("_jited", "no_jit", "calc_ders_range", "is_max_optimal")
 class Callback:
     def __getattr__(self, name: str) -> Any:
         if name == "__signature__":  # the wrappers ask in each round, and inspecting is slow
-            return _call_signature(type(self))
+            return _call_signature(type(self))  # type: ignore[arg-type]
         if name in _CATBOOST_HOOKS:
             self._refuse_catboost()
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
