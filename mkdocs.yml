@@ -33,6 +33,7 @@ nav:
       - boosters.md
       - regressors.md
       - zeros.md
+      - blending.md
       - serving.md
       - dask.md
   - Forecasting:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from drop_in import MAE, booster
-from kernels import median_seconds
+from calls import median_seconds
+from habits import LOSSES, booster
 
 from smapeboost import SMAPERegressor
 
@@ -33,7 +33,7 @@ def main() -> None:
         "| With a category, µs | Over stock |"
     )
     print("|---|---|" + "--:|" * 6)
-    for name in MAE:
+    for name in LOSSES:
         for title, y in targets.items():
             ours, ours_mixed = (
                 SMAPERegressor(booster(name), anchor="x0").fit(f, y) for f in (X, mixed)

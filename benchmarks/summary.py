@@ -6,7 +6,12 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
-SHOWN = {"ratio_mae_snap": "#999999", "smoothed_smape": "#e69f00", "smape_regressor": "#0072b2"}
+SHOWN = {
+    "ratio_mae_snap": "#999999",
+    "log_mse": "#009e73",
+    "smoothed_smape": "#e69f00",
+    "smape_regressor": "#0072b2",
+}
 
 
 def write_summary(results: pd.DataFrame, out: Path) -> None:
@@ -18,7 +23,7 @@ def write_summary(results: pd.DataFrame, out: Path) -> None:
     row = figure.subplots(1, len(boosters), sharex=True, sharey=True, squeeze=False)[0]
     for booster, axes in zip(boosters, row, strict=True):
         table = results.loc[booster].unstack("method").loc[names]
-        for offset, (method, colour) in zip((-0.22, 0, 0.22), SHOWN.items(), strict=True):
+        for offset, (method, colour) in zip((-0.27, -0.09, 0.09, 0.27), SHOWN.items(), strict=True):
             if method in table["smape"]:
                 low, middle, high = (
                     100 * table[column][method] / table["smape"]["ratio_mae"]
@@ -37,5 +42,5 @@ def write_summary(results: pd.DataFrame, out: Path) -> None:
     figure.supxlabel(
         "SMAPE against ratio + MAE, with its 95% interval\n(left is better; log scale past 5%)"
     )
-    figure.legend(*row[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    figure.legend(*row[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
     figure.savefig(f"{out}.png", dpi=100)

@@ -1,4 +1,4 @@
-"""Time training with built-in objectives, the NumPy one and ours.
+"""Time training with built-in objectives and with ours.
 
 Prints CSV. Run nothing beside it.
 """
@@ -14,7 +14,6 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
-from numpy_objective import NumPyObjective
 from processes import in_new_process, peak_bytes
 
 from smapeboost import LightGBMMetric, SMAPEObjective, XGBoostMetric
@@ -30,7 +29,6 @@ BUILT_IN = {
 METHODS = {
     "MSE": ("MSE", "ratio"),
     "MAE": ("MAE", "ratio"),
-    "NumPy": ("NumPy", "ratio"),
     "ratio": ("ours", "ratio"),
     "log": ("ours", "log"),
     "level": ("ours", "level"),
@@ -85,7 +83,7 @@ class Training:
         options: dict[str, Any] = {"target": target}
         self.is_lightgbm = booster == "lightgbm"
         self.data, self.valid = datasets(booster, rows, target)
-        self.objective = Stopwatch({"NumPy": NumPyObjective}.get(loss, SMAPEObjective)(**options))
+        self.objective = Stopwatch(SMAPEObjective(**options))
         self.custom = None if loss in BUILT_IN[booster] else self.objective
         self.seconds: list[float] = []
         self.curve: list[float] = []  # validation SMAPE after each round

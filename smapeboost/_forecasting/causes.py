@@ -27,6 +27,7 @@ class Causes:
     holidays: Holidays = field(default_factory=dict)
     # For each numeric known column: its knots, and whether it is taken over its series' mean.
     curves: dict[str, Plain] = field(default_factory=dict)
+    longest: int = 0  # the points of the longest series at fit
 
     @classmethod
     def learn(cls, history: History, features: FeatureSet, holidays: Holidays) -> Self:
@@ -44,7 +45,7 @@ class Causes:
                 "knots": _knots(relative if relative is not None and is_relative else values),
                 "is_relative": bool(is_relative),
             }
-        return cls(features, holidays, curves)
+        return cls(features, holidays, curves, int(history.lengths.max()))
 
     @property
     def names(self) -> list[str]:
@@ -57,7 +58,9 @@ class Causes:
     @property
     def level_width(self) -> int:
         """The points over which a series' level is taken."""
-        calendar, width = self.features.calendar, max(2 * max(self._cycles, default=1), 14)
+        # The level follows what it can of a cycle that has come too seldom to be estimated.
+        cycles = [length for length in self._cycles if length * _SEASON_ROWS <= 2 * self.longest]
+        calendar, width = self.features.calendar, max(2 * max(cycles, default=1), 14)
         if calendar and (self._has_years or self.holidays):
             width = max(width, int(2 * _EVENT_DAYS / calendar.days_a_step))
         return width + 1

@@ -37,7 +37,7 @@ def upgrade(state: Plain, read: ReadMember) -> tuple[Plain, ReadMember]:
     data = {
         "horizon": state["horizon"],
         "reader": reader,
-        "model": model | {"effects": [[], [], []]},
+        "model": model | {"effects": [[], [], [], 0]},
     }
     data |= {"panel": stored[0].data, "forecasts": stored[1].data}
     return data, lambda name: files[name] if name in files else read(name)

@@ -151,7 +151,12 @@ class Model:
         ]
         data = vars(self) | {"features": self.features.to_data(), "regressors": regressors}
         return State(
-            data | {"effects": effects, "ranges": self.ranges and asdict(self.ranges)}, files
+            data
+            | {
+                "effects": [*effects, causes.longest],
+                "ranges": self.ranges and asdict(self.ranges),
+            },
+            files,
         )
 
     @classmethod
@@ -161,11 +166,11 @@ class Model:
             return blank._import_state(state, lambda member: read(folder + member))
 
         features = FeatureSet.from_data(data["features"])
-        holidays, curves, pooled = map(dict, data["effects"])
+        (holidays, curves, pooled), longest = map(dict, data["effects"][:3]), data["effects"][3]
         return replace(
             cls(**data),
             features=features,
-            effects=Effects(Causes(features, holidays, curves), pooled),
+            effects=Effects(Causes(features, holidays, curves, longest), pooled),
             regressors={
                 name: each and regressor(**each) for name, each in data["regressors"].items()
             },
