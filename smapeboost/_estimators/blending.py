@@ -43,10 +43,13 @@ def fit_weights(
     epsilon: float,
     standard_error: Callable[[Array], float],
     row_weight: Array | None = None,
+    *,
+    guards_vote: bool = False,
 ) -> Array:
     """Minimise SMAPE, plus a charge for leaving the prior that grows with the evidence's noise.
 
     `standard_error` takes each row's difference between two scores, and is that of their mean.
+    `guards_vote` suits a prior whose own vote on the sign is sound, as that of peers is.
     """
     forecasts = np.ascontiguousarray(forecasts)
     at_prior = combine(forecasts, prior)
@@ -63,7 +66,7 @@ def fit_weights(
         """A small change of weight can hand the vote to one member, so its effect is charged."""
         combined = combine(forecasts, weights)
         is_changed = np.sign(combined) != np.sign(at_prior)
-        if not is_changed.any():
+        if not (guards_vote and is_changed.any()):
             return 0.0
         return _CAUTION * standard_error((row_smape(actual, combined, epsilon) - base) * is_changed)
 
