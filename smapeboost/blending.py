@@ -117,9 +117,7 @@ class SMAPEBlender(RegressorMixin, Saved):
 
         prior = np.full(members, 1 / members)
         self.unit_ = find_unit(actual[weight > 0], Workers(), rows=rows)
-        self.weights_ = fit_weights(
-            forecasts, actual, prior, self._epsilon, standard_error, given, guards_vote=True
-        )
+        self.weights_ = fit_weights(forecasts, actual, prior, self._epsilon, standard_error, given)
         return self
 
     def predict(self, X: Table) -> Array:

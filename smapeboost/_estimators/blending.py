@@ -44,12 +44,12 @@ def fit_weights(
     standard_error: Callable[[Array], float],
     row_weight: Array | None = None,
     *,
-    guards_vote: bool = False,
+    vote_caution: float = _CAUTION,
 ) -> Array:
     """Minimise SMAPE, plus a charge for leaving the prior that grows with the evidence's noise.
 
     `standard_error` takes each row's difference between two scores, and is that of their mean.
-    `guards_vote` suits a prior whose own vote on the sign is sound, as that of peers is.
+    Changing the prior's votes on the sign must gain `vote_caution` standard errors.
     """
     forecasts = np.ascontiguousarray(forecasts)
     at_prior = combine(forecasts, prior)
@@ -66,9 +66,11 @@ def fit_weights(
         """A small change of weight can hand the vote to one member, so its effect is charged."""
         combined = combine(forecasts, weights)
         is_changed = np.sign(combined) != np.sign(at_prior)
-        if not (guards_vote and is_changed.any()):
+        if not is_changed.any():
             return 0.0
-        return _CAUTION * standard_error((row_smape(actual, combined, epsilon) - base) * is_changed)
+        return vote_caution * standard_error(
+            (row_smape(actual, combined, epsilon) - base) * is_changed
+        )
 
     weights, corners = prior, np.eye(len(prior))
     best = cost(weights)

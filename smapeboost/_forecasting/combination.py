@@ -68,7 +68,10 @@ def _chance_of_no_skill(
 
 def held_out_weights(evidence: Evidence, prior: Array, epsilon: float) -> Array:
     error = partial(_standard_error, evidence=evidence)
-    weights = fit_weights(evidence.forecasts, evidence.actual, prior, epsilon, error)
+    # This prior is a guess, and no vote among peers, so less evidence is needed to overrule it.
+    weights = fit_weights(
+        evidence.forecasts, evidence.actual, prior, epsilon, error, vote_caution=1
+    )
     weights = np.where(weights < _MIN_WEIGHT, 0, weights)
     return weights / weights.sum()
 
