@@ -10,7 +10,7 @@ from habits import LOSSES, booster
 
 from smapeboost import SMAPERegressor
 
-REPEATS = 2000
+REPEATS = 500
 
 
 def native(model: SMAPERegressor, row: np.ndarray) -> list[Any]:

@@ -357,8 +357,8 @@ class PanelForecaster(Saved):
             )
         if unknown := forecasts.unknown():
             warnings.warn(
-                f"{len(unknown)} series have no history, and none is like them by static_cols, so "
-                f"their forecasts are NaN: {', '.join(unknown[:10])}",
+                f"For {len(unknown)} series with no history and no peers by static_cols, the "
+                f"forecasts are NaN: {', '.join(unknown[:10])}",
                 stacklevel=3,
             )
         return forecasts
