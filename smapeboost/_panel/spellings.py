@@ -170,7 +170,8 @@ def _parse(texts: pd.Index, form: str) -> pd.DatetimeIndex:
     if "%q" in form:  # read as a month, which is then tripled
         months = _parse(texts, form.replace("%q", "%m"))
         months = months.where(months.month <= 4)
-        return pd.to_datetime(months.year * 100 + 3 * months.month - 2, format="%Y%m")
+        digits = (months.year * 100 + 3 * months.month - 2).fillna(0).astype(np.int64)
+        return _parse(digits.astype(str), "%Y%m")
     if "%V" in form:
         texts, form = texts + " 1", form + " %u"
     return pd.to_datetime(texts, format=form, errors="coerce", utc="%z" in form.lower())

@@ -274,4 +274,6 @@ def test_the_tracker_listens_where_coll_cfg_says():
     estimator = SimpleNamespace(get_params=lambda: {"coll_cfg": config})
     invitation = XGBoost().tracker_starter(estimator)(1, "localhost")
     with XGBoost().join_workers(invitation, 0):
-        assert (invitation["dmlc_tracker_port"], invitation["dmlc_retry"]) == (port, 2)
+        assert (invitation["dmlc_tracker_uri"], invitation["dmlc_retry"]) == ("127.0.0.1", 2)
+        if hasattr(xgboost.collective, "Config"):  # 2.1 has no coll_cfg, and picks its own port
+            assert invitation["dmlc_tracker_port"] == port

@@ -120,7 +120,7 @@ def test_threads_are_counted_on_the_machine_at_hand(monkeypatch, tmp_path):
     monkeypatch.setattr(joblib, "cpu_count", lambda: 3)
     with joblib.parallel_config(backend="sequential"):
         model.fit(X, Y).save(tmp_path / "model")
-    assert model.boosters_["positive"].params["num_threads"] == 2
+    assert "[num_threads: 2]" in model.boosters_["positive"].model_to_string()
     monkeypatch.setattr(joblib, "cpu_count", lambda: 9)
     assert SMAPERegressor.load(tmp_path / "model")._trees.threads == 8
 
