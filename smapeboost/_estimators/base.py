@@ -105,7 +105,7 @@ class AnchoredRegressor(RegressorMixin, Saved):
             raise ValueError(
                 "early_stopping_rounds and on_round need an eval_set in fit, or validation_fraction"
             )
-        given = self._default_estimator() if self.estimator is None else self.estimator
+        given = self._estimator_in_use()
         library = library_of(given)
         estimator = given if library is None or library.owns(given) else library.local_twin(given)
         self._check_settings(estimator, library, has_eval_set=has_eval_set)
@@ -170,7 +170,7 @@ class AnchoredRegressor(RegressorMixin, Saved):
         """Return a copy fitted on other rows, with this fit's tree counts times `growth`."""
         # A sign that only the new rows have has no count of its own.
         rounds = dict.fromkeys(("negative", "positive", "sign"), _UNTUNED_ROUNDS) | self.rounds_
-        estimator = self._default_estimator() if self.estimator is None else self.estimator
+        estimator = self._estimator_in_use()
         most = library.max_rounds(estimator) if (library := library_of(estimator)) else 1
         rounds = {name: min(round(count * max(growth, 1)), most) for name, count in rounds.items()}
         copy = clone(self).set_params(early_stopping_rounds=None, **changes)
@@ -321,6 +321,9 @@ class AnchoredRegressor(RegressorMixin, Saved):
         if self._trees:
             X = np.empty((0, len(self._columns.categories)))
             self._forecast(X, self._anchor.choose(X[:, self._anchor.positions]))
+
+    def _estimator_in_use(self) -> Estimator:
+        return self._default_estimator() if self.estimator is None else self.estimator
 
     def _default_estimator(self) -> Estimator:
         return self._around(table_booster())

@@ -68,14 +68,15 @@ class Model:
         scaling, ahead = Scaling.of(estimate), history.index(origins.ahead(horizon))
         adjusted, ahead = self.adjusted(history, scaling), ahead.reshape(-1, horizon)
         members, anchors = self.members(adjusted, origins, horizon), history.anchors_at(origins)
-        values, factors = self.settle(members, scaling.take(ahead), anchors), {}
+        scaling = scaling.take(ahead)
+        values, factors = self.settle(members, scaling, anchors), {}
         if explains:
             if_open = self.settle(
                 members, Scaling(*estimate.factor_and_amount()).take(ahead), anchors
             )
             factors = factors_of(if_open, estimate, ahead, adjusted, self.effects.causes)
         noise = Noise.of(adjusted, origins, self.features.season)
-        return Prediction(values, scaling.take(ahead), noise, factors)
+        return Prediction(values, scaling, noise, factors)
 
     def adjusted(self, history: History, scaling: Scaling) -> History:
         """Return the history as the members see it."""

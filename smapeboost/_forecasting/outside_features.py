@@ -49,13 +49,14 @@ def dated(batch: Batch, calendar: Calendar, parts: Sequence[str]) -> Features:
 def near_holidays(
     batch: Batch, calendar: Calendar, holidays: list[int], labels_ends: bool
 ) -> Features:
-    day, next_day = (
-        calendar.clock.wall(_ticks(batch, calendar, ahead)).astype("M8[D]").astype(np.int64)
-        for ahead in (0, 1)
-    )
     if labels_ends:
         day, last = covered_days(calendar, _ticks(batch, calendar), labels_ends)
         next_day = last + 1
+    else:
+        day, next_day = (
+            calendar.clock.wall(_ticks(batch, calendar, ahead)).astype("M8[D]").astype(np.int64)
+            for ahead in (0, 1)
+        )
     days = np.array([-np.inf, *holidays, np.inf])
     coming = days.searchsorted(day)
     return unitless(

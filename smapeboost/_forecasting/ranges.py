@@ -21,10 +21,6 @@ _MIN_ERRORS = 30
 _SMALL_SAMPLE = 0.6
 
 
-def noise_reach(season: int) -> int:
-    return max(4 * season, 36)
-
-
 class Noise(NamedTuple):
     """For each origin: whether its series is signed, its recent size, and its noise over that."""
 
@@ -34,7 +30,7 @@ class Noise(NamedTuple):
 
     @classmethod
     def of(cls, history: History, origins: Rows, season: int) -> "Noise":
-        width = noise_reach(season)
+        width = max(4 * season, 36)
         x = history.windows(history.inputs, origins, width)
         anchors = history.anchors_at(origins)
         is_signed = (x < 0).any(axis=1) | (anchors < 0)

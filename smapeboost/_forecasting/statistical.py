@@ -18,10 +18,9 @@ def statistical_forecasts(origins: Origins) -> dict[str, Array]:
     def column(name: str) -> Array:
         return origins.table[name].to_numpy().reshape(shape)
 
-    anchor = origins.tails.anchors_at(origins.tails.last_origins())[:, None].repeat(shape[1], 1)
-    windows = origins.tails.windows(
-        origins.tails.inputs, origins.tails.last_origins(), features.width
-    )
+    tails, ends = origins.tails, origins.tails.last_origins()
+    anchor = tails.anchors_at(ends)[:, None].repeat(shape[1], axis=1)
+    windows = tails.windows(tails.inputs, ends, features.width)
     # A trend may run a series down, but not through a zero that it has never crossed.
     is_one_signed = ~(windows * anchor[:, :1] < 0).any(axis=1, keepdims=True)
     floor = 0.1 * np.fmin.reduce(

@@ -127,7 +127,6 @@ class Curve:
     name: str
     values: Array  # NaN where the column is missing
     knots: Array
-    may_close: bool = False
 
     def __post_init__(self) -> None:
         sample, count = self.sample, len(self.knots)

@@ -22,8 +22,7 @@ def gradient_and_curvature(
         raise ValueError("y_true is empty")
     if p.ndim == 1 and outputs == 1:  # the usual case, in which small fits feel every line
         gradient, curvature = np.empty(len(p), np.float32), np.empty(len(p), np.float32)
-        if not _plan(loss, y, p, weight, fit).fill(y, p, weight, gradient, curvature):
-            refuse_input(y, p, weight)
+        _fill(_plan(loss, y, p, weight, fit), y, p, weight, gradient, curvature)
         return gradient, curvature
     columns = [(y.reshape(-1, outputs)[:, k], p.reshape(-1, outputs)[:, k]) for k in range(outputs)]
     plans = [_plan(loss, *column, weight, fit) for column in columns]
@@ -32,9 +31,13 @@ def gradient_and_curvature(
         plans = [p.with_gain(gain) if gain and isinstance(p, Step) else p for p in plans]
     gradient, curvature = np.empty((2, outputs, len(p)), np.float32)
     for plan, column, g, h in zip(plans, columns, gradient, curvature, strict=True):
-        if not plan.fill(*column, weight, g, h):
-            refuse_input(*column, weight)
+        _fill(plan, *column, weight, g, h)
     return np.ascontiguousarray(gradient.T), np.ascontiguousarray(curvature.T)
+
+
+def _fill(plan: Start | Step, y: Array, p: Array, weight: Array | None, *outputs: Array) -> None:
+    if not plan.fill(y, p, weight, *outputs):
+        refuse_input(y, p, weight)
 
 
 def _plan(loss: Loss, y: Array, p: Array, weight: Array | None, fit: Fit) -> Start | Step:
