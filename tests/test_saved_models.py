@@ -9,22 +9,33 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import sparse
 
-from smapeboost import PanelForecaster, RatioTargetRegressor, SMAPEObjective, SMAPERegressor
+from smapeboost import (
+    PanelForecaster,
+    RatioTargetRegressor,
+    SMAPEBlender,
+    SMAPEObjective,
+    SMAPERegressor,
+)
 
 # The boosters and scikit-learn warn of any pickle from an older release of theirs.
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 FOLDER = Path(__file__).parent / "saved"
 STORED = {
     version: json.loads(gzip.decompress((FOLDER / version / "expected.json.gz").read_bytes()))
-    for version in ("v1", "v2")
+    for version in ("v1", "v2", "v3")
 }
 
 
+def files(pattern):
+    found = sorted(path.relative_to(FOLDER).as_posix() for path in FOLDER.glob(pattern))
+    assert found
+    return found
+
+
 def each_file(pattern):
-    files = sorted(path.relative_to(FOLDER).as_posix() for path in FOLDER.glob(pattern))
-    assert files
-    return pytest.mark.parametrize("file", files)
+    return pytest.mark.parametrize("file", files(pattern))
 
 
 def read(file, kind=None):
@@ -54,6 +65,22 @@ def test_regressors(file, tmp_path):
         assert copy.get_params().keys() >= type(copy)().get_params().keys()
 
 
+@each_file("v?/sparse-*")
+def test_regressors_that_were_fitted_on_sparse_rows(file, tmp_path):
+    model, table, expected = read(
+        file, SMAPERegressor if "smape." in file else RatioTargetRegressor
+    )
+    for copy in and_its_copies(model, tmp_path):
+        np.testing.assert_allclose(copy.predict(sparse.csr_matrix(table)), expected, rtol=1e-6)
+
+
+@each_file("v?/blender-*")
+def test_blenders(file, tmp_path):
+    model, forecasts, expected = read(file, SMAPEBlender)
+    for copy in and_its_copies(model, tmp_path):
+        np.testing.assert_allclose(copy.predict(forecasts), expected, rtol=1e-12)
+
+
 @each_file("v2/dask-*")
 def test_a_regressor_that_was_fitted_on_dask(file, tmp_path):
     model, table, expected = read(file, SMAPERegressor)
@@ -81,13 +108,16 @@ def test_forecasters_of_format_1(file, tmp_path):
         np.testing.assert_allclose(copy.predict(frame)["forecast"], newer, rtol=1e-6)
 
 
-@each_file("v2/panel-*")
-def test_forecasters_of_format_2(file, tmp_path):
+@pytest.mark.parametrize(
+    ("file", "unseen_times"),
+    [(file, 3) for file in files("v2/panel-*")] + [(file, 4) for file in files("v3/panel-*")],
+)
+def test_forecasters_of_later_formats(file, unseen_times, tmp_path):
     model, frame, expected = read(file, PanelForecaster)
     frame = frame.astype({"ds": "M8[ns]"})
-    newer = frame[frame["ds"] < frame["ds"].unique()[-3]]
+    newer = frame[frame["ds"] < frame["ds"].unique()[-unseen_times]]
     newer = pl.from_pandas(newer) if "polars" in file else newer
-    options = {"level": 80, "future": frame.drop(columns="y") if "columns" in file else None}
+    options = {"level": 80, "future": frame.drop(columns="y") if model.future_cols else None}
     for copy in and_its_copies(model, tmp_path):
         assert copy.weights_ == expected["weights"]
         results = copy.predict(**options), copy.predict(newer, **options)
