@@ -20,7 +20,7 @@ from tables import TABLES, Problem
 from xgboost import XGBRegressor
 
 from smapeboost import SMAPEObjective, SMAPERegressor, smape
-from smapeboost._loss import schedule
+from smapeboost._loss import counts, reach, schedule, track
 
 LOSSES = {
     "lightgbm": {"mse": "l2", "mae": "l1"},
@@ -30,14 +30,19 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "default": {},
     "slow": {"learning_rate": 0.03, "n_estimators": 300},
 }
-RELATIVE, LARGE = schedule.KINDS
-ABLATIONS: dict[str, dict[str, Any]] = {
-    "relative rounds alone": {"KINDS": (RELATIVE,)},
-    "large-row rounds alone": {"KINDS": (LARGE,)},
-    "a tenth of the smoothing": {
-        "KINDS": tuple(kind._replace(smoothing=kind.smoothing / 10) for kind in schedule.KINDS)
-    },
-    "no random weights": {"JITTER": 0.0},
+RELATIVE, EVEN = schedule.KINDS
+NARROW_KINDS = tuple(kind._replace(width=kind.width / 10) for kind in schedule.KINDS)
+# Each is the module that it changes, and the new values.
+ABLATIONS: dict[str, tuple[Any, dict[str, Any]]] = {
+    "relative rounds alone": (schedule, {"KINDS": (RELATIVE,)}),
+    "even rounds alone": (schedule, {"KINDS": (EVEN,)}),
+    "a tenth of the smoothing": (schedule, {"KINDS": NARROW_KINDS}),
+    "no random weights": (schedule, {"JITTER": 0.0}),
+    "no slowing": (schedule, {"SLOWING_TIME": np.inf, "DAMPING": 0.0}),
+    "no reach": (reach.Reach, {"update": lambda *_: None}),
+    "no first reach": (schedule, {"FIRST_REACH": 0.0}),
+    "no least curvature": (counts, {"SPARE_ROWS": 0.0}),
+    "measuring in every round": (track, {"SHELF_LIFE": 0.0}),
 }
 
 
@@ -86,8 +91,8 @@ def against_ablations(table: str, name: str) -> list[dict[str, Any]]:
 
     problem, rows = TABLES[table](), []
     whole = objective_scores(make, problem)
-    for label, changes in ABLATIONS.items():
-        with mock.patch.multiple(schedule, **changes):
+    for label, (module, changes) in ABLATIONS.items():
+        with mock.patch.multiple(module, **changes):
             scores = objective_scores(make, problem)
         if scores["level"] == whole["level"]:
             raise SystemExit(f"The ablation {label!r} switched nothing off on {table}")

@@ -57,12 +57,12 @@ class XGBoostMetric(_EvalMetric):
 
     Parameters
     ----------
-    target : {"level", "ratio", "log"}
+    target : {"level", "ratio", "log", "log1p"}
         What the labels are, as in `SMAPEObjective`. The score is always that of the levels.
     smoothing : float
         As in `smoothed_smape`.
     epsilon : float
-        As in `smape`. It needs `target="level"`.
+        As in `smape`. It needs the target "level" or "log1p".
 
     Examples
     --------
@@ -86,12 +86,12 @@ class LightGBMMetric(_EvalMetric):
 
     Parameters
     ----------
-    target : {"level", "ratio", "log"}
+    target : {"level", "ratio", "log", "log1p"}
         What the labels are, as in `SMAPEObjective`. The score is always that of the levels.
     smoothing : float
         As in `smoothed_smape`.
     epsilon : float
-        As in `smape`. It needs `target="level"`.
+        As in `smape`. It needs the target "level" or "log1p".
 
     Notes
     -----

@@ -30,15 +30,15 @@ class SMAPEObjective(Callback, Stepper):
 
     Parameters
     ----------
-    target : {"level", "ratio", "log"}
-        What the labels are: the values y, the changes y / last - 1, or log(y) or log(y / last).
-        The booster predicts in the labels' own space.
+    target : {"level", "ratio", "log", "log1p"}
+        What the labels are: the values y, the changes y / last - 1, log(y) or log(y / last), or
+        log(1 + y). The booster predicts in the labels' own space.
     smoothing : "auto" or float
         The relative error below which the loss is quadratic, as in `smoothed_smape`. 0 is
         plain SMAPE. "auto" starts at a few typical errors, and narrows as training goes on.
     epsilon : float
-        Added to |y| + |p|, as in `smape`; "SMAPE+1" is 2. It is in the target's units, so it
-        needs `target="level"`.
+        Added to |y| + |p|, as in `smape`; "SMAPE+1" is 2. It is in the units of y, so it
+        needs the target "level" or "log1p".
 
     Notes
     -----

@@ -15,10 +15,10 @@ from smapeboost._panel.reading import Reader
 from smapeboost._panel.table import Schema
 
 each_booster = pytest.mark.parametrize("booster", ["lightgbm", "xgboost"])
-each_target = pytest.mark.parametrize("target", ["level", "ratio", "log"])
+each_target = pytest.mark.parametrize("target", ["level", "ratio", "log", "log1p"])
 
-TO_LABELS = {"level": lambda y: y, "ratio": lambda y: y - 1, "log": np.log}
-TO_LEVELS = {"level": lambda p: p, "ratio": lambda p: p + 1, "log": np.exp}
+TO_LABELS = {"level": lambda y: y, "ratio": lambda y: y - 1, "log": np.log, "log1p": np.log1p}
+TO_LEVELS = {"level": lambda p: p, "ratio": lambda p: p + 1, "log": np.exp, "log1p": np.expm1}
 MAE = {"lightgbm": "l1", "xgboost": "reg:absoluteerror"}
 
 

@@ -15,17 +15,25 @@ def smape(y, p, weight=None, **options):
     return np.average(row_smape(y, p, **options), weights=weight)
 
 
-def training_step(y, p, target, c):
-    """Return the gradient and curvature of docs/maths.md, in float64. `c` holds the constants."""
-    if target == "log":
-        u = np.tanh(np.clip((p - y) / 2, -3, 3))
-        span, size = np.divide(p - y, u, out=np.full(len(y), 2.0), where=u != 0), np.ones(len(y))
-    else:
-        a, b = (np.abs(v - c.zero) * c.per_unit + c.pad for v in (y, p))
-        span = np.maximum(a, c.label_floor) + np.maximum(b, c.label_floor)
-        u, size = (p - y) * c.per_unit / span, np.maximum(b, c.size_floor)
-    weight = np.maximum(1 - u**2, c.min_slope) * size ** (-1 if c.is_relative else 0.5)
-    span = span if c.is_relative else np.sqrt(2 * size * span)
-    gradient = c.gradient_scale * weight * (u - c.shift) / np.hypot(u - c.shift, c.delta)
-    curvature = c.curvature_scale * weight / span / np.hypot(u - c.shift, c.curvature_delta)
-    return gradient, np.maximum(curvature, c.min_curvature)
+def training_step(y, p, reach, least_curvature, target, floors, shape):
+    """Return the gradient and curvature of docs/maths.md, in float64."""
+    u = np.tanh(np.clip((p - y) / 2, -3, 3))
+    span, size = np.divide(p - y, u, out=np.full(len(y), 2.0), where=u != 0), np.ones(len(y))
+    if target != "log":
+        levels = [np.expm1(v) if target == "log1p" else v - floors.zero for v in (y, p)]
+        a, b = np.abs(levels) + floors.pad
+        own = np.maximum(a, floors.label) + np.maximum(b, floors.label)
+        span = span * own / (np.exp(y) + np.exp(p)) if target == "log1p" else own
+        size = np.maximum(b, floors.size) / (np.exp(p) if target == "log1p" else 1)
+        u = (p - y) / span
+    v, smallness = u - shape.shift, shape.unit / size
+    request = v * span * np.hypot(v, shape.curvature_delta) / np.hypot(v, shape.delta)
+    weight = np.maximum(1 - u**2, shape.min_slope) * 2 * size / span
+    weight *= shape.curvature_delta / np.hypot(v, shape.curvature_delta)
+    if not shape.is_even:
+        return np.array([weight * smallness**2 * request, weight * smallness**2])
+    curvature = np.maximum(smallness, least_curvature)
+    reach = np.maximum(reach, shape.least_reach * size)
+    trusted = np.minimum((np.sign(v) * u - shape.noise) * span, reach)
+    pull = np.maximum(weight * smallness * np.abs(request), curvature * trusted)
+    return np.array([np.sign(request) * pull, curvature])

@@ -113,3 +113,10 @@ def test_metrics_pickle_and_check_their_input(kind):
         kind(smoothing="auto")
     with pytest.raises(ValueError, match="y_pred contains infinity"):
         kind("log")([1.0], [np.inf])
+
+
+@pytest.mark.parametrize("epsilon", [0, 2])
+def test_log1p_reports_the_smape_of_the_levels_with_zeros_and_negative_forecasts(epsilon):
+    y, p = np.array([0, 0, 1e-9, 3, 5, 1e12]), np.array([0, 0.2, 3e-9, -0.5, 0, 2e12])
+    score = XGBoostMetric("log1p", epsilon=epsilon)(np.log1p(y), np.log1p(p))
+    assert score == pytest.approx(smape(y, p, epsilon=epsilon), rel=1e-10)

@@ -65,7 +65,7 @@ def test_scattered_zeros_disturb_the_other_rows_far_less_than_under_mae(booster)
 
 
 @each_booster
-@pytest.mark.parametrize("target", ["level", "ratio"])
+@pytest.mark.parametrize("target", ["level", "ratio", "log1p"])
 def test_closed_days_are_forecast_near_zero(booster, target):
     y = Y * (X[:, 2] < 1)
     levels = TO_LEVELS[target](forecast(booster, TO_LABELS[target](y), target))
@@ -74,7 +74,7 @@ def test_closed_days_are_forecast_near_zero(booster, target):
 
 
 @each_booster
-@pytest.mark.parametrize("target", ["level", "ratio"])
+@pytest.mark.parametrize("target", ["level", "ratio", "log1p"])
 def test_zeros_with_over_half_of_the_weight_are_refused(booster, target):
     is_zero = np.arange(len(Y)) % 2 == 0
     labels = TO_LABELS[target](Y * ~is_zero)
@@ -93,6 +93,16 @@ def test_epsilon_is_what_is_trained_on(booster):
     sparse = 20 * Y * (X[:, 2] > 0.5)
     model.set_params(max_depth=4).fit(X, sparse)
     assert smape(sparse, model.predict(X), epsilon=2) < 8
+
+
+@each_booster
+def test_log1p_takes_counts_with_zeros_and_an_epsilon(booster):
+    y, y_test = (np.random.default_rng(0).poisson(0.8 * each**2) for each in (Y, Y_TEST))
+    ours, mse = (
+        np.expm1(regressor(booster, objective=loss).fit(X, np.log1p(y)).predict(X_TEST))
+        for loss in (SMAPEObjective("log1p", epsilon=2), None)
+    )
+    assert smape(y_test, ours, epsilon=2) < smape(y_test, mse, epsilon=2)
 
 
 @each_booster

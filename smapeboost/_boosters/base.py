@@ -15,6 +15,7 @@ import numpy as np
 from .._loss.fit import Fit
 from .._support.optional import require
 from .._support.types import Array, Booster, Estimator, Plain
+from .memory import FitReader, Training
 
 T = TypeVar("T")
 Objective = Callable[..., tuple[Array, Array]]
@@ -96,8 +97,8 @@ class Library(ABC):
     # What a callback can learn of the fit that runs it.
 
     @abstractmethod
-    def fit_of(self, booster: Booster, *, is_first: bool, is_isolated: bool = False) -> Fit:
-        """Read the round and the settings, as they are now."""
+    def fit_reader(self, booster: Booster, caller: FrameType | None) -> FitReader:
+        """Read once what cannot change. With no caller, the loop is ours and changes nothing."""
 
     def is_isolated(self, booster: Booster) -> bool:
         """Say whether the rows are spread over workers that a callback cannot reach."""
@@ -116,9 +117,10 @@ class Library(ABC):
         if not isinstance(objective, Stepper):
             return objective
 
+        training = Training(self.fit_reader(booster, None))
+
         def step(y: Array, p: Array, sample_weight: Array | None = None) -> tuple[Array, Array]:
-            fit = self.fit_of(booster, is_first=False)
-            return objective._step(y, p, sample_weight, fit._replace(is_first=fit.round == 0))
+            return objective._step(y, p, sample_weight, training.fit(booster))
 
         return step
 

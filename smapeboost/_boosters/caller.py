@@ -6,7 +6,6 @@ booster is on the call stack, where its round and its public settings can be rea
 
 import inspect
 import sys
-from dataclasses import dataclass
 from types import FrameType
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -15,15 +14,7 @@ from .._loss.fit import Fit
 from .._support.types import Booster
 from .base import Library
 from .libraries import LIBRARIES
-
-
-@dataclass
-class Memory:
-    """What cannot change during a fit. It belongs to the booster, so folds never share it."""
-
-    is_isolated: bool
-    target: str | None = None  # the objective's, once it has run
-
+from .memory import Memory, Training
 
 _MEMORIES: WeakKeyDictionary[Booster, Memory] = WeakKeyDictionary()
 
@@ -37,10 +28,10 @@ class Caller(NamedTuple):
     def fit(self, target: str) -> Fit:
         """Return the fit as it stands, for an objective with this target."""
         library, booster, frame, memory = self
-        if is_first := memory.target is None:
+        if memory.training is None:
             library.check_objective(booster, frame)
-            memory.target = target
-        return library.fit_of(booster, is_first=is_first, is_isolated=memory.is_isolated)
+            memory.target, memory.training = target, Training(library.fit_reader(booster, frame))
+        return memory.training.fit(booster)
 
     def check_metric(self, target: str) -> None:
         self.library.check_metric(self.booster, self.frame)

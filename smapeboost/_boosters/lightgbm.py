@@ -8,6 +8,7 @@ import os
 import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from types import FrameType
 from typing import Any, ClassVar
@@ -19,6 +20,7 @@ from .._support.checks import positive_integer
 from .._support.types import Array, Booster, Estimator, Plain
 from . import base
 from .base import Layout, Library, Loss, Objective, Rounds, Task
+from .memory import FitReader
 
 # From LightGBM's table of parameters, for those that we read or set. Where several spellings
 # are given, it takes the main name, and then the shortest.
@@ -33,6 +35,7 @@ _ALIASES = {
     "seed": "random_seed random_state",
     "feature_fraction": "sub_feature colsample_bytree",
     "feature_fraction_bynode": "colsample_bynode sub_feature_bynode",
+    "min_data_in_leaf": "min_data min_samples_leaf min_child_samples min_data_per_leaf",
     "min_sum_hessian_in_leaf": "min_hessian min_sum_hessian min_child_weight "
     "min_sum_hessian_per_leaf",
     "pos_bagging_fraction": "pos_bagging pos_sub_row pos_subsample",
@@ -55,6 +58,7 @@ _COLUMN_SHARES = ("feature_fraction", "feature_fraction_bynode")
 _RULE_NAMES = (
     *("learning_rate", "lambda_l1", "lambda_l2", "min_gain_to_split", "min_sum_hessian_in_leaf"),
     *("max_delta_step", "boosting", "xgboost_dart_mode", "seed"),
+    *("min_data_in_leaf", "min_data_per_group"),
 )
 _RULE_SPELLINGS = [each for name in _RULE_NAMES for each in (name, *_ALIASES.get(name, "").split())]
 _NO_METRIC = {"none", "null", "custom", "na"}
@@ -94,15 +98,17 @@ def _built_in_metrics(settings: Plain) -> list[str]:
     return [name for name in names if name not in _NO_METRIC]
 
 
-def _tree_rules(settings: Plain) -> TreeRules:
+def _tree_rules(settings: Plain, has_categories: bool) -> TreeRules:
     rate = float(settings.get("learning_rate", 0.1))
     refill = 1.0 if _is_on(settings, "xgboost_dart_mode") else 1 / rate
+    group_rows = has_categories * float(settings.get("min_data_per_group", 100))
     return TreeRules(
         rate=rate,
         seed=int(settings.get("seed", 0)),
         l1=float(settings.get("lambda_l1", 0)),
         l2=float(settings.get("lambda_l2", 0)),
         min_gain=float(settings.get("min_gain_to_split", 0)),
+        min_leaf_rows=max(float(settings.get("min_data_in_leaf", 20)), group_rows),
         min_leaf_curvature=float(settings.get("min_sum_hessian_in_leaf", 1e-3)),
         max_leaf=max(float(settings.get("max_delta_step", 0)), 0) or math.inf,
         # LightGBM finds one histogram by subtracting two others. Above this sum, the rounding
@@ -114,18 +120,35 @@ def _tree_rules(settings: Plain) -> TreeRules:
 
 
 @lru_cache(maxsize=64)
-def _spelled_rules(values: tuple[Any, ...]) -> TreeRules | None:
+def _spelled_rules(values: tuple[Any, ...], has_categories: bool) -> TreeRules | None:
     """Return None where a setting has two spellings: either may have been the last one set."""
     given = {
         n: value for n, value in zip(_RULE_SPELLINGS, values, strict=True) if value is not None
     }
     settings = main_names(given)
-    return _tree_rules(settings) if len(settings) == len(given) else None
+    return _tree_rules(settings, has_categories) if len(settings) == len(given) else None
 
 
 def _settings_in_force(booster: Booster) -> Plain:
     listed = booster.model_to_string(num_iteration=1).partition("\nparameters:")[2]
     return dict(re.findall(r"^\[(\w+): (.*)\]$", listed, re.MULTILINE))
+
+
+def _are_categorical(booster: Booster) -> list[bool]:
+    """Say it of each usable column. `dump_model` would fail on a backslash in a column's name."""
+    model = booster.model_to_string(num_iteration=1)
+    columns = model.partition("\nfeature_infos=")[2].partition("\n")[0].split()
+    return [not column.startswith("[") for column in columns if column != "none"]
+
+
+def _before_any_tree(booster: Booster, fit: Fit, is_categorical: list[bool]) -> Fit:
+    """The tree that carries the start value must split, whichever columns it is given."""
+    settings = main_names(booster.params)
+    samples_columns = any(float(settings.get(name, 1)) < 1 for name in _COLUMN_SHARES)
+    may_retry = samples_columns and any(is_categorical) and not all(is_categorical)
+    l2 = fit.rules.l2 + all(is_categorical) * float(settings.get("cat_l2", 10))
+    rules, is_blank = fit.rules._replace(l2=l2), fit.round > 0
+    return replace(fit, rules=rules, is_blank=is_blank, is_stuck=is_blank and not may_retry)
 
 
 class LightGBM(Library):
@@ -142,29 +165,23 @@ class LightGBM(Library):
     }
     quiet: ClassVar[Plain] = {"verbose": -1}
 
-    def fit_of(self, booster: Booster, *, is_first: bool, is_isolated: bool = False) -> Fit:
-        rules = _spelled_rules(tuple(map(booster.params.get, _RULE_SPELLINGS)))
-        fit = Fit(
-            rules or _tree_rules(_settings_in_force(booster)), booster.current_iteration(), is_first
-        )
-        # A first tree that has no split is kept, and later ones are dropped.
-        if is_isolated or fit.round < 2:
-            size = max(abs(booster.lower_bound()), abs(booster.upper_bound()))
-            fit = fit._replace(isolated_size=size if is_isolated else None)
-            return fit if size else self._before_any_tree(booster, fit)
-        return fit
+    def fit_reader(self, booster: Booster, caller: FrameType | None) -> FitReader:
+        is_isolated, is_categorical = self.is_isolated(booster), _are_categorical(booster)
+        has_categories = any(is_categorical)
 
-    def _before_any_tree(self, booster: Booster, fit: Fit) -> Fit:
-        """The tree that carries the start value must split, whichever columns it is given."""
-        settings, features = main_names(booster.params), booster.dump_model()["feature_infos"]
-        is_categorical = [bool(feature["values"]) for feature in features.values()]
-        samples_columns = any(float(settings.get(name, 1)) < 1 for name in _COLUMN_SHARES)
-        may_retry = samples_columns and any(is_categorical) and not all(is_categorical)
-        l2 = fit.rules.l2 + all(is_categorical) * float(settings.get("cat_l2", 10))
-        is_blank = fit.round > 0
-        return fit._replace(
-            rules=fit.rules._replace(l2=l2), is_blank=is_blank, is_stuck=is_blank and not may_retry
-        )
+        def read_fit(booster: Booster) -> Fit:
+            values = tuple(map(booster.params.get, _RULE_SPELLINGS))
+            rules = _spelled_rules(values, has_categories)
+            rules = rules or _tree_rules(_settings_in_force(booster), has_categories)
+            fit = Fit(rules, booster.current_iteration())
+            # A first tree that has no split is kept, and later ones are dropped.
+            if is_isolated or fit.round < 2:
+                size = max(abs(booster.lower_bound()), abs(booster.upper_bound()))
+                fit.isolated_size = size if is_isolated else None
+                return fit if size else _before_any_tree(booster, fit, is_categorical)
+            return fit
+
+        return read_fit
 
     def is_isolated(self, booster: Booster) -> bool:
         settings = main_names(booster.params)

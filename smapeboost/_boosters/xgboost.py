@@ -13,12 +13,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._loss.fit import Fit, TreeRules
+from .._loss.fit import Fit, TreeRules, alone
 from .._support.archive import Refusal
 from .._support.checks import positive_integer
 from .._support.types import Array, Booster, Estimator, Plain
 from . import base
 from .base import Layout, Library, Loss, Objective, Rounds, T, Task
+from .memory import FitReader
 
 _ALIASES = {
     "eta": "learning_rate",
@@ -61,27 +62,46 @@ def _drops_trees(settings: Plain) -> bool:
     return float(settings.get("rate_drop", 0)) > 0 or str(settings.get("one_drop")) in ("1", "True")
 
 
+def _tree_rules(booster: Booster, release: list[int]) -> TreeRules:
+    settings = _config(booster)
+    # Before 3.4, DART shrinks the dropped trees by the rate of one tree, not of the whole round.
+    forest = int(settings.get("num_parallel_tree", 1)) if release < [3, 4] else 1
+    return TreeRules(
+        rate=float(settings["learning_rate"]),
+        seed=int(settings["seed"]),
+        l1=float(settings["reg_alpha"]),
+        l2=float(settings["reg_lambda"]),
+        min_gain=float(settings.get("gamma", 0)),
+        min_leaf_curvature=float(settings.get("min_child_weight", 1)),
+        max_leaf=float(settings.get("max_delta_step", 0)) or math.inf,
+        gain_floor=1e-6,
+        max_gradient_sum=1e18,  # its square has to fit float32
+        shares_trees=settings.get("multi_strategy") == "multi_output_tree",
+        refill=_drops_trees(settings) / forest,
+    )
+
+
 class XGBoost(Library):
     name, regressor, dask_regressor, suffix = "xgboost", "XGBRegressor", "DaskXGBRegressor", "ubj"
     absent_is_missing = True
     panel_shape: ClassVar[Plain] = {"max_depth": 8, "min_child_weight": 100}
 
-    def fit_of(self, booster: Booster, *, is_first: bool, is_isolated: bool = False) -> Fit:
-        settings = _config(booster)
-        rules = TreeRules(
-            rate=float(settings["learning_rate"]),
-            seed=int(settings["seed"]),
-            l1=float(settings["reg_alpha"]),
-            l2=float(settings["reg_lambda"]),
-            min_gain=float(settings.get("gamma", 0)),
-            min_leaf_curvature=float(settings.get("min_child_weight", 1)),
-            max_leaf=float(settings.get("max_delta_step", 0)) or math.inf,
-            gain_floor=1e-6,
-            max_gradient_sum=1e18,  # its square has to fit float32
-            shares_trees=settings.get("multi_strategy") == "multi_output_tree",
-            refill=float(_drops_trees(settings)),
+    def fit_reader(self, booster: Booster, caller: FrameType | None) -> FitReader:
+        # Reading the settings takes longer than the whole step on a few thousand rows.
+        release, may_change = _release(self.module.__version__), self._may_change_settings(caller)
+        fixed = None if may_change else _tree_rules(booster, release)
+        gather = self.gather if self.module.collective.is_distributed() else alone
+        return lambda booster: Fit(
+            fixed or _tree_rules(booster, release), booster.num_boosted_rounds(), gather=gather
         )
-        return Fit(rules, booster.num_boosted_rounds(), is_first, self.gather)
+
+    def _may_change_settings(self, caller: FrameType | None) -> bool:
+        """Within `train` or `cv`, only a callback can, and XGBoost's two usual ones do not."""
+        if caller is None:
+            return False
+        call = base.enclosing_call(caller, "xgboost.training", "train", "cv")
+        usual = self.module.callback.EarlyStopping, self.module.callback.EvaluationMonitor
+        return not call or any(type(each) not in usual for each in call.get("callbacks") or [])
 
     def check_objective(self, booster: Booster, caller: FrameType) -> None:
         own = json.loads(booster.save_config())["learner"]["objective"]["name"]

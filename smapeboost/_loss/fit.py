@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+from .track import Tracks
 
 
 class TreeRules(NamedTuple):
@@ -13,6 +16,7 @@ class TreeRules(NamedTuple):
     l1: float = 0.0
     l2: float = 0.0
     min_gain: float = 0.0
+    min_leaf_rows: float = 0.0  # which the booster counts by their share of the curvature
     min_leaf_curvature: float = 0.0
     max_leaf: float = math.inf
     gain_floor: float = 0.0  # the library's own, whatever the settings
@@ -27,9 +31,10 @@ def alone(value: Any) -> list[Any]:
     return [value]
 
 
-class Fit(NamedTuple):
+@dataclass(slots=True)
+class Fit:
     rules: TreeRules
-    round: int  # the number of rounds that the booster holds
+    round: int  # the number of rounds so far
     is_first: bool = False  # whether the labels have yet to be checked
     # Returns the value of each worker. All must make the same calls in the same order.
     gather: Callable[[Any], list[Any]] = alone
@@ -38,3 +43,4 @@ class Fit(NamedTuple):
     is_blank: bool = False  # whether the rounds so far have all failed to grow a tree
     is_stuck: bool = False  # whether another round would fail too
     is_random: bool = True  # whether rows get random weights
+    tracks: Tracks | None = None  # None outside a booster

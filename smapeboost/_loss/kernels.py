@@ -15,6 +15,9 @@ import numpy as np
 from .._support.jit import Kernel, Output, formula, kernel, summing_kernel
 from .._support.types import Array
 
+# Beyond these labels, the level is as good as -1, or the 1 in 1 + level counts for nothing.
+LOG1P_RANGE = (-30.0, 40.0)
+
 Terms = tuple[float, float]
 Formula = Callable[[float, float, Any, Any], Terms]
 
@@ -29,14 +32,26 @@ def _error_and_size(y: float, p: float, epsilon: float) -> tuple[float, float, f
 
 
 @formula
-def _tanh_half(r: float) -> float:
-    """Return tanh(|r| / 2) within 1e-13. Unlike libm's, it vectorises."""
-    x = min(abs(r), 40.0) / 64
+def _expm1(x: float) -> float:
+    """Return exp(x) - 1 for |x| up to 40. Unlike libm's, it vectorises."""
+    x /= 64
     tail = 1 / 120 + x * (1 / 720 + x * (1 / 5040 + x * (1 / 40320)))
-    expm1 = x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * tail))))
+    result = x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * tail))))
     for _ in range(6):
-        expm1 *= expm1 + 2  # doubles the argument
+        result *= result + 2  # doubles the argument
+    return result
+
+
+@formula
+def _tanh_half(r: float) -> float:
+    """Return tanh(|r| / 2) within 1e-13."""
+    expm1 = _expm1(min(abs(r), 40.0))
     return expm1 / (expm1 + 2) + 0 * r  # the last term turns infinity into NaN
+
+
+@formula
+def level_of_log1p(label: float) -> float:
+    return _expm1(min(max(np.float64(label), LOG1P_RANGE[0]), LOG1P_RANGE[1]))
 
 
 @formula
@@ -62,6 +77,14 @@ def smape_of_ratios(y: float, p: float, delta: float | None, epsilon: float) -> 
 @formula
 def smape_of_logs(y: float, p: float, delta: float | None, _: float) -> Terms:
     return _smoothed(_tanh_half(p - y), delta), 1.0
+
+
+@formula
+def smape_of_log1p(y: float, p: float, delta: float | None, epsilon: float) -> Terms:
+    actual, forecast = level_of_log1p(y), level_of_log1p(p)
+    error = _tanh_half(p - y) * (2 + actual + forecast)
+    size = abs(actual) + abs(forecast) + epsilon
+    return _smoothed(error / (1.0 if size == 0 else size), delta), 1.0
 
 
 @formula

@@ -7,28 +7,21 @@ import numpy as np
 
 from .._support.averaging import weighted_quantile
 from .._support.checks import require_finite, require_weights
-from .._support.jit import Output, kernel
+from .._support.jit import Output, f32, kernel, summing_kernel
 from .._support.types import Array
 from .fit import Fit
-from .step_kernels import GOLDEN, LARGEST_ERROR
 
+# LightGBM stores an infinite label as 1e38, and float32 itself ends at 3.4e38.
+LARGEST_ERROR = 1e37
+GOLDEN = 0.6180339887498949
 _SIZE = 1024
 
 
 class Sample(NamedTuple):
-    table: Array  # each row holds a label, a prediction, and the weight and count it stands for
-
-    @property
-    def y(self) -> Array:
-        return self.table[:, 0]
-
-    @property
-    def p(self) -> Array:
-        return self.table[:, 1]
-
-    @property
-    def weight(self) -> Array:
-        return self.table[:, 2]
+    y: Array
+    p: Array
+    weight: Array  # of all the rows that each stands for
+    rows: Array  # how many those are
 
     def quantile(self, values: Array, share: float = 0.5) -> float:
         return weighted_quantile(values, self.weight, share)
@@ -40,17 +33,17 @@ class Sample(NamedTuple):
 def draw_sample(y: Array, p: Array, weight: Array | None, fit: Fit, skipped: float) -> Sample:
     """Sample the rows of all workers. Those whose label is `skipped` count only if all are."""
     for label in (skipped, math.nan):
-        table = np.empty((min(len(y), _SIZE), 4))
+        table = np.empty((4, min(len(y), _SIZE)))
         count = _sample_rows(y, p, weight, label, table)
-        parts = fit.gather(table[:count] if count >= 0 else None)
+        parts = fit.gather(table[:, :count] if count >= 0 else None)
         if any(part is None for part in parts):
             refuse_input(y, p, weight)
-        table = parts[0] if len(parts) == 1 else np.concatenate(parts)
-        if len(table):
-            return Sample(table)
+        table = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+        if table.size:
+            return Sample(*table)
     if fit.isolated_size is None:
         raise ValueError("sample_weight is all zero: at least one weight must be above zero")
-    return Sample(np.ones((1, 4)))  # this shard adds nothing to the trees, so any step will do
+    return Sample(*np.ones((4, 1)))  # this shard adds nothing to the trees, so any step will do
 
 
 def refuse_input(y_true: Array, y_pred: Array, weight: Array | None) -> NoReturn:
@@ -68,8 +61,8 @@ def refuse_input(y_true: Array, y_pred: Array, weight: Array | None) -> NoReturn
 @kernel
 def _sample_rows(y: Array, p: Array, weight: Array | None, skipped: float, table: Output) -> int:
     """Take one row that has weight from each of equal blocks. Return the count, or -1."""
-    count, stop, length = 0, 0, len(y) / len(table)
-    for block in range(len(table)):
+    count, stop, length = 0, 0, len(y) / table.shape[1]
+    for block in range(table.shape[1]):
         start, stop = stop, int((block + 1) * length + 0.5)
         # Golden-ratio offsets, because a fixed stride could match the season.
         turn = block * GOLDEN
@@ -79,9 +72,25 @@ def _sample_rows(y: Array, p: Array, weight: Array | None, skipped: float, table
             if w != 0:
                 if not (w > 0 and abs(y[i]) + abs(p[i]) + w < LARGEST_ERROR):
                     return -1
-                table[count, 0], table[count, 1] = y[i], p[i]
-                table[count, 2], table[count, 3] = w * (stop - start), stop - start
+                table[0, count], table[1, count] = y[i], p[i]
+                table[2, count], table[3, count] = w * (stop - start), stop - start
                 count += y[i] != skipped
                 break
             i = i + 1 if i + 1 < stop else start
     return count
+
+
+@summing_kernel
+def quantile(values: Array, share: Array, target: float) -> float:
+    """Return the least of float32 values >= 0 up to which the shares reach `target`, within 0.1%.
+
+    Floats order as their bits do, so this bisects on those. It vectorises, as no sort does.
+    """
+    bits = np.int32(0)
+    for place in range(30, 12, -1):
+        trial = np.int32(bits | (1 << place))
+        limit, below = np.int32(trial).view(f32), f32(0)
+        for i in range(len(values)):
+            below += share[i] * f32(values[i] < limit)
+        bits = trial if below < target * 0.9999 else bits
+    return np.int32(bits).view(f32)

@@ -8,10 +8,9 @@ import numpy as np
 from .._support.averaging import weighted_quantile
 from .._support.types import Array
 from .fit import Fit, TreeRules
-from .sample import Sample
+from .sample import GOLDEN, LARGEST_ERROR, Sample
 from .scoring import Pairs
 from .step import RESCALE, Loss
-from .step_kernels import GOLDEN, LARGEST_ERROR
 
 _MAX_ROUNDS = 25
 _MAX_SCALE = 2.0**50

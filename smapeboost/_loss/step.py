@@ -1,20 +1,24 @@
-"""An ordinary round: smoothed SMAPE's gradient and a positive curvature, scaled for the booster."""
+"""An ordinary round: measure its constants on the sample, and then apply them to every row."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
+from .._support.jit import in_float32
 from .._support.types import Array
 from . import schedule
-from . import step_kernels as at
+from .counts import LeastCurvature
 from .fit import Fit
-from .sample import Sample
+from .residuals import Floors
+from .sample import Sample, quantile
+from .smoothing import smoothing_of
+from .step_kernels import Scale, Shape, filling, listing, mean_derivatives
 from .targets import Target
 
 RESCALE = "Rescale the labels, train on their logs with target='log', or use SMAPERegressor."
 _MIN_MEAN_WEIGHT = 0.1
-_CURVATURE_RANGE = 1e-9
+_SIZE_RANGE = 1e-5  # below the median: finer curvatures would be lost in a histogram's rounding
+_NO_FLOORS = in_float32(Floors(zero=0, pad=0, label=0, size=0))
 
 
 class Loss(NamedTuple):
@@ -24,55 +28,113 @@ class Loss(NamedTuple):
 
 
 class Step(NamedTuple):
-    """One round's constants, for one output."""
+    """The constants of a round, for one output."""
 
     target: Target
-    constants: Array
-    seed: int
+    floors: Floors
+    shape: Shape
+    scale: Scale
+    least_curvature: LeastCurvature | None
+    pace: float  # the step size times the learning rate
     gain: float  # the mean of gradient ** 2 / curvature
 
     def with_gain(self, gain: float) -> "Step":
-        constants = self.constants.copy()
-        constants[at.GRADIENT_SCALE : at.MIN_CURVATURE + 1] *= min(gain / (self.gain or gain), 1e20)
-        return self._replace(constants=constants, gain=gain)
+        factor = min(gain / (self.gain or gain), 1e20)
+        gradient, curvature, jitter = map(float, self.scale)
+        scale = in_float32(Scale(gradient * factor, curvature * factor, jitter))
+        return self._replace(scale=scale, gain=gain)
 
-    def fill(self, y: Array, p: Array, weight: Array | None, *outputs: Array) -> bool:
-        return self.target.step.fill(y, p, weight, self.constants, self.seed, *outputs)
+    def fill(
+        self, y: Array, p: Array, weight: Array | None, reach: Array | None, seed: int, *out: Array
+    ) -> bool:
+        least = self.least_curvature.of_rows(y, p) if self.least_curvature else None
+        fill = filling(self.target.residual)
+        return fill(y, p, weight, reach, least, self.floors, self.shape, self.scale, seed, *out)
 
 
 def plan_step(sample: Sample, loss: Loss, fit: Fit) -> Step:
-    rules, (target, smoothing, epsilon) = fit.rules, loss
-    weight, rows = float(sample.weight.sum()), float(sample.table[:, 3].sum())
-    this = schedule.round_at(fit.round, rules.rate, rows)
-    kind, work = this.kind, np.empty((5, len(sample.table)), np.float32)
-    unit, floor = target.step.sizes(sample.table, target.zero, epsilon / 2, work)
+    target, rules = loss.target, fit.rules
+    total_weight, rows = float(sample.weight.sum()), float(sample.rows.sum())
+    share = (sample.weight / total_weight).astype(np.float32)
+    this = schedule.round_at(fit.round, rules.rate, rows, drops_trees=rules.refill > 0)
+
+    if target.has_sizes:
+        exact, floors = _floors(sample, share, loss, this)
+        table, exact_u = _residuals(sample, target, floors), _residuals(sample, target, exact)[0]
+        own_unit = 1 / float(share @ (1 / table[2]))  # the harmonic mean of the sizes
+    else:
+        floors, table = _NO_FLOORS, _residuals(sample, target, _NO_FLOORS)
+        exact_u, own_unit = table[0], 1.0
+    unit = own_unit
     if fit.isolated_size is not None:  # a unit from its own rows would weigh each shard wrongly
         unit = (target.has_units and fit.isolated_size) or 1.0
-    floor /= unit
-    sizes = epsilon / 2 / unit, max(this.label_floor, 1e-6) * floor, kind.size_floor * floor
-    c = np.zeros(at.CONSTANTS, np.float32)
-    c[: at.IS_RELATIVE] = target.zero, 1 / unit, *sizes
-    light_share = kind.light_share * (rules.min_leaf_curvature > 1)
-    c[at.IS_RELATIVE : at.DELTA] = kind.is_relative, kind.min_slope, kind.rms_share, light_share
-    delta = math.nan if smoothing is None else min(max(smoothing / 2, 1e-12), 1e3)
-    low, gradient, gain, curvature = target.step.measure(
-        sample.table, this.smoothing, this.tail_power, delta, c, work
+    smoothing = smoothing_of(table[0], exact_u, share, this, loss.smoothing)
+    kind = this.kind
+    shape = in_float32(Shape(kind.is_even, unit, kind.min_slope, this.least_reach, *smoothing))
+
+    least = None
+    if target.has_sizes and kind.is_even:
+        leaf_rows = max(rules.min_leaf_rows, rules.min_leaf_curvature)
+        least = LeastCurvature.measure(sample, target.zero, unit, leaf_rows, unit / own_unit)
+
+    gradient, gain, curvature, inverse = mean_derivatives(table, share, shape)
+    stride = unit * this.step_size
+    means = _Means(gradient * stride, gain * stride * stride, curvature, inverse)
+    factor = 1.0 if fit.isolated_size is not None else _factor(means, total_weight, rows, fit)
+    scale = in_float32(Scale(factor * this.step_size, factor, schedule.JITTER * fit.is_random))
+    pace = rules.rate * this.step_size
+    return Step(target, floors, shape, scale, least, pace, factor * means.gain)
+
+
+def _residuals(sample: Sample, target: Target, floors: Floors) -> Array:
+    table = np.empty((3, len(sample.y)), np.float32)
+    listing(target.residual)(sample.y, sample.p, floors, table)
+    return table
+
+
+def _floors(
+    sample: Sample, share: Array, loss: Loss, this: schedule.Round
+) -> tuple[Floors, Floors]:
+    """Return floors that only prevent 0 / 0, and those of this round.
+
+    A forecast that is smaller than its own error says nothing of the row's size. So the floors
+    follow the median error of the tenth of the rows that have the smallest levels.
+    """
+    actual, forecast = loss.target.levels(sample.y), loss.target.levels(sample.p)
+    size, error = np.abs(actual).astype(np.float32), np.abs(forecast - actual).astype(np.float32)
+    small_share = share * (size <= 1.001 * quantile(size, share, 0.1))
+    floor = max(
+        quantile(error, small_share, float(small_share.sum()) / 2),
+        _SIZE_RANGE * quantile(np.abs(forecast).astype(np.float32), share, 0.5),
+        _SIZE_RANGE**2 * float(share @ error),
+        1e-30,
     )
-    reach = unit * this.step_size
-    gradient, gain = gradient * reach, gain * reach * reach
-    scale = 1.0
-    if fit.isolated_size is None:
-        # Nearly every row counts for 1 or more, as under a built-in loss, and no penalty weighs
-        # more than under MAE. Weights that sum to 1, say, would leave every leaf too light.
+    exact = Floors(loss.target.zero, loss.epsilon / 2, label=1e-6 * floor, size=floor)
+    label, size_floor = max(this.label_floor, 1e-6) * floor, this.kind.size_floor * floor
+    return in_float32(exact), in_float32(exact._replace(label=label, size=size_floor))
+
+
+class _Means(NamedTuple):
+    """Over the sample, before scaling."""
+
+    gradient: float  # in absolute value
+    gain: float
+    curvature: float
+    inverse_curvature: float
+
+
+def _factor(means: _Means, total_weight: float, rows: float, fit: Fit) -> float:
+    """Return what multiplies both gradient and curvature, which leaves the step as it is."""
+    rules = fit.rules
+    # Nearly every row counts for 1 or more, as under a built-in loss.
+    factor = means.inverse_curvature
+    if means.gain:  # no penalty weighs more than under MAE, whose gradients are all 1
         least_gain = 1.0 if rules.min_gain else rules.gain_floor
-        wanted = max(least_gain / gain, bool(rules.l1) / gradient) if gain else 0.0
-        scale = min(max(1 / max(low, _CURVATURE_RANGE * curvature), wanted), 1e20 / curvature)
-        scale *= max(1.0, _MIN_MEAN_WEIGHT * rows / weight)
-        ceiling = rules.max_gradient_sum / (weight * gradient or 1e-300)
-        if ceiling < scale and ceiling * curvature < 0.01:
-            raise ValueError(f"The errors are too large for the booster's float32 gains. {RESCALE}")
-        scale = min(scale, ceiling, rules.max_curvature_sum / (weight * curvature))
-    jitter = schedule.JITTER * fit.is_random
-    c[at.GRADIENT_SCALE :] = scale * reach, scale, _CURVATURE_RANGE * scale * curvature, jitter
-    seed = (fit.round * 0x632BE5AB + rules.seed * 0x2545F491) % 2**32
-    return Step(target, c, seed, scale * gain)
+        factor = max(factor, least_gain / means.gain, bool(rules.l1) / means.gradient)
+    factor = min(factor, 1e20 / means.curvature)
+    # Weights that sum to 1, say, would leave every leaf too light.
+    factor *= max(1.0, _MIN_MEAN_WEIGHT * rows / total_weight)
+    ceiling = rules.max_gradient_sum / (total_weight * means.gradient or 1e-300)
+    if ceiling < factor and ceiling * means.curvature < 0.01:
+        raise ValueError(f"The errors are too large for the booster's float32 gains. {RESCALE}")
+    return min(factor, ceiling, rules.max_curvature_sum / (total_weight * means.curvature))

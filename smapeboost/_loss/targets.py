@@ -1,24 +1,37 @@
 """What a booster's labels are: levels, ratios or logs. SMAPE is always that of the levels."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from .._support.checks import non_negative, require_option
-from . import kernels, step_kernels
-from .scoring import Pairs, Score
-from .step_kernels import StepKernels
+import numpy as np
 
-TargetName = Literal["level", "ratio", "log"]
+from .._support.checks import non_negative, require_option
+from .._support.types import Array
+from . import kernels, residuals
+from .reach import FAST_GROWTH
+from .scoring import Pairs, Score
+
+TargetName = Literal["level", "ratio", "log", "log1p"]
 
 
 @dataclass(frozen=True)
 class Target:
     name: str
     zero: float  # the label of a level of zero
-    has_units: bool
+    levels: Callable[[Array], Array]  # of labels
     score_terms: kernels.Formula
-    step: StepKernels
+    residual: residuals.Residual
+    # Large rows that move fast drag the small ones along, wherever a tree cannot part them.
+    reach_growth: float = 2.0
+    has_units: bool = False  # whether the labels are in those of y
+    takes_epsilon: bool = False
+
+    @property
+    def has_sizes(self) -> bool:
+        """Say whether the same error in the labels costs a small row more than a large one."""
+        return self.zero > -math.inf
 
     def score(self, pairs: Pairs, smoothing: float = 0.0, epsilon: float = 0.0) -> float:
         """Return the SMAPE of the levels, in percent."""
@@ -26,19 +39,37 @@ class Target:
         return 200 * min(pairs.mean(Score(self.score_terms, options)), 1.0)
 
 
-LEVEL = Target("level", 0.0, True, kernels.smape_of_levels, step_kernels.ON_LEVELS)
-RATIO = Target("ratio", -1.0, False, kernels.smape_of_ratios, step_kernels.ON_LEVELS)
-LOG = Target("log", -math.inf, False, kernels.smape_of_logs, step_kernels.ON_LOGS)
-TARGETS = {target.name: target for target in (LEVEL, RATIO, LOG)}
+LEVEL = Target(
+    "level",
+    0.0,
+    np.asarray,
+    kernels.smape_of_levels,
+    residuals.of_levels,
+    has_units=True,
+    takes_epsilon=True,
+)
+RATIO = Target("ratio", -1.0, lambda y: y + 1, kernels.smape_of_ratios, residuals.of_levels)
+LOG = Target("log", -math.inf, np.exp, kernels.smape_of_logs, residuals.of_logs, FAST_GROWTH)
+LOG1P = Target(
+    "log1p",
+    0.0,
+    lambda y: np.expm1(y.clip(*kernels.LOG1P_RANGE)),
+    kernels.smape_of_log1p,
+    residuals.of_log1p,
+    FAST_GROWTH,
+    takes_epsilon=True,
+)
+TARGETS = {target.name: target for target in (LEVEL, RATIO, LOG, LOG1P)}
 
 
 def check_target(name: str, epsilon: float) -> None:
     """Check that the target exists, and that it can take this `epsilon`."""
     require_option(name, "target", TARGETS)
-    if non_negative(epsilon, "epsilon") and not TARGETS[name].has_units:
+    if non_negative(epsilon, "epsilon") and not TARGETS[name].takes_epsilon:
         raise ValueError(
             f"epsilon is in the target's units, which target={name!r} has divided out. Use "
-            "target='level' or SMAPERegressor, or add epsilon / 2 to y before you transform it."
+            "target='level', 'log1p' or SMAPERegressor, or add epsilon / 2 to y before you "
+            "transform it."
         )
 
 

@@ -1,15 +1,18 @@
-"""The training step: a pure function of labels, predictions, weights, the round and settings."""
+"""The training step: from labels, predictions and weights to a gradient and a curvature."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from .._support.types import Array
-from .fit import Fit
+from . import schedule
+from .fit import Fit, alone
 from .labels import check_labels
 from .sample import draw_sample, refuse_input
 from .start import Start, may_start, plan_start
 from .step import Loss, Step, plan_step
+from .track import Track, fingerprint
 
 
 def gradient_and_curvature(
@@ -21,32 +24,62 @@ def gradient_and_curvature(
     if outputs == 0:
         raise ValueError("y_true is empty")
     if p.ndim == 1 and outputs == 1:  # the usual case, in which small fits feel every line
-        gradient, curvature = np.empty(len(p), np.float32), np.empty(len(p), np.float32)
-        _fill(_plan(loss, y, p, weight, fit), y, p, weight, gradient, curvature)
-        return gradient, curvature
-    columns = [(y.reshape(-1, outputs)[:, k], p.reshape(-1, outputs)[:, k]) for k in range(outputs)]
-    plans = [_plan(loss, *column, weight, fit) for column in columns]
+        rows = _Rows(y, p, weight, _track(y, 0, fit))
+        return _derivatives(_plan(loss, rows, fit), rows, fit)
+    y, p = y.reshape(-1, outputs).T, p.reshape(-1, outputs).T
+    columns = [_Rows(y[k], p[k], weight, _track(y[k], k, fit)) for k in range(outputs)]
+    plans = [_plan(loss, rows, fit) for rows in columns]
     if fit.rules.shares_trees:  # a split's gain is a sum over outputs, whatever their units
         gain = max(plan.gain if isinstance(plan, Step) else 0.0 for plan in plans)
         plans = [p.with_gain(gain) if gain and isinstance(p, Step) else p for p in plans]
-    gradient, curvature = np.empty((2, outputs, len(p)), np.float32)
-    for plan, column, g, h in zip(plans, columns, gradient, curvature, strict=True):
-        _fill(plan, *column, weight, g, h)
-    return np.ascontiguousarray(gradient.T), np.ascontiguousarray(curvature.T)
+    results = [_derivatives(plan, rows, fit) for plan, rows in zip(plans, columns, strict=True)]
+    return np.column_stack([g for g, _ in results]), np.column_stack([h for _, h in results])
 
 
-def _fill(plan: Start | Step, y: Array, p: Array, weight: Array | None, *outputs: Array) -> None:
-    if not plan.fill(y, p, weight, *outputs):
-        refuse_input(y, p, weight)
+class _Rows(NamedTuple):
+    """One output."""
+
+    y: Array
+    p: Array
+    weight: Array | None
+    track: Track | None
 
 
-def _plan(loss: Loss, y: Array, p: Array, weight: Array | None, fit: Fit) -> Start | Step:
+def _track(y: Array, output: int, fit: Fit) -> Track | None:
+    return fit.tracks.of(y, output, fit.round) if fit.tracks else None
+
+
+def _plan(loss: Loss, rows: _Rows, fit: Fit) -> Start | Step:
+    y, p, weight, track = rows
+    turn, is_start_open = fit.round % len(schedule.KINDS), may_start(fit)
+    premises = loss, fit.rules, None if weight is None else fingerprint(weight)
+    # Workers sample together, so none of them may skip it.
+    may_recall = fit.gather is alone and not is_start_open
+    if track and may_recall and (step := track.recall(turn, premises)):
+        return step
     # Zeros are soon fitted, and their errors would say nothing of the others'.
     sample = draw_sample(y, p, weight, fit, skipped=loss.target.zero)
     if fit.is_first:
         check_labels(y, weight, sample, loss, fit)
-    if may_start(fit):
+    if is_start_open:
         scored = draw_sample(y, p, weight, fit, math.nan) if loss.epsilon else sample
         if start := plan_start(scored, loss, fit):
             return start
-    return plan_step(sample, loss, fit)
+    step = plan_step(sample, loss, fit)
+    if track:
+        track.remember(turn, premises, step)
+    return step
+
+
+def _derivatives(plan: Start | Step, rows: _Rows, fit: Fit) -> tuple[Array, Array]:
+    y, p, weight, track = rows
+    gradient, curvature = np.empty(len(p), np.float32), np.empty(len(p), np.float32)
+    if isinstance(plan, Start):
+        is_valid = plan.fill(y, p, weight, gradient, curvature)
+    else:
+        reach = track.reach(y, p, plan) if track else None
+        seed = (fit.round * 0x632BE5AB + fit.rules.seed * 0x2545F491) % 2**32
+        is_valid = plan.fill(y, p, weight, reach, seed, gradient, curvature)
+    if not is_valid:
+        refuse_input(y, p, weight)
+    return gradient, curvature

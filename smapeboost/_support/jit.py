@@ -12,7 +12,7 @@ import pickle
 from collections.abc import Callable, Iterator
 from functools import update_wrapper
 from types import CodeType, FunctionType, ModuleType
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import numba
 import numpy as np
@@ -24,20 +24,27 @@ from .types import Array
 # Marks the arrays that a kernel writes to. It is given all others as read-only.
 Output = Annotated[Array, "output"]
 
+# Type checkers would not take its values for floats, as kernels do.
+f32: Any = np.float32
+
 # Serial and nogil, because each of Numba's built-in thread pools dies either after a fork or
 # under concurrent Python threads. NumPy's error model lets divisions vectorise. Full fastmath
 # would assume that there is no NaN, and so drop the input checks.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"contract"},
+    "no_cfunc_wrapper": True,  # nothing calls a kernel from C, and the wrapper is slow to compile
+}
 
 _REORDERS_SUMS = {"fastmath": {"contract", "reassoc"}}  # which lets them vectorise
 
 # Helpers that kernels call. Arithmetic in the order written guards against overflow.
 formula = register_jitable(**_OPTIONS)
-summing_formula = register_jitable(**_OPTIONS | _REORDERS_SUMS)
 
 
 class Kernel:
-    """A compiled function of arrays, numbers and None."""
+    """A compiled function of arrays, numbers, named tuples from `in_float32`, and None."""
 
     def __init__(self, function: Any, **options: Any) -> None:
         update_wrapper(self, function)
@@ -80,6 +87,14 @@ def summing_kernel(function: Any) -> Kernel:
     return Kernel(function, **_REORDERS_SUMS)
 
 
+_Constants = TypeVar("_Constants", bound=tuple[float, ...])
+
+
+def in_float32(constants: _Constants) -> _Constants:
+    """Narrow a named tuple, since one float64 would widen all of a kernel's arithmetic."""
+    return tuple.__new__(type(constants), np.array(constants, np.float32))
+
+
 def _digest(function: FunctionType, signature: tuple[Any, ...], options: dict[str, Any]) -> str:
     flags = [
         (name, sorted(value) if isinstance(value, set) else value)
@@ -92,7 +107,8 @@ def _digest(function: FunctionType, signature: tuple[Any, ...], options: dict[st
     )
     processor = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
     versions = numba.__version__, np.__version__
-    parts = list(map(str, signature)), flags, settings, processor, versions, *_parts(function)
+    types = [(str(each), getattr(each, "fields", ())) for each in signature]
+    parts = types, flags, settings, processor, versions, *_parts(function)
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
 
 

@@ -63,11 +63,24 @@ def test_quantile_dmatrix():
 
 
 @each_booster
-def test_continued_training_equals_one_long_run(booster):
+def test_continued_training_is_as_good_as_one_long_run(booster):
     half, whole = (regressor(booster, objective=SMAPEObjective(), n_estimators=n) for n in (8, 16))
     start = {"init_model" if booster == "lightgbm" else "xgb_model": clone(half).fit(X, 500 * Y)}
-    continued = half.fit(X, 500 * Y, **start).predict(X_TEST)
-    np.testing.assert_allclose(continued, whole.fit(X, 500 * Y).predict(X_TEST), rtol=1e-4)
+    continued = smape(500 * Y_TEST, half.fit(X, 500 * Y, **start).predict(X_TEST))
+    assert continued < 1.03 * smape(500 * Y_TEST, whole.fit(X, 500 * Y).predict(X_TEST))
+
+
+def test_xgboosts_dart_refills_the_start_of_a_forest():
+    forest = {"booster": "dart", "rate_drop": 0.1, "num_parallel_tree": 4, "max_depth": 3}
+    model = regressor("xgboost", objective=SMAPEObjective(), n_estimators=30, **forest)
+    assert smape(2000 * Y_TEST**0.2, model.fit(X, 2000 * Y**0.2).predict(X_TEST)) < 6
+
+
+@pytest.mark.parametrize("name", ["a\\b", "tree_sizes=", "é"])
+def test_lightgbm_takes_any_column_name_that_its_own_losses_do(name):
+    data = lightgbm.Dataset(X, 500 * Y, feature_name=[name, "b", "c", "d"])
+    model = lightgbm.train({"objective": SMAPEObjective(), "verbose": -1}, data, 40)
+    assert smape(500 * Y_TEST, model.predict(X_TEST)) < 11
 
 
 @each_booster

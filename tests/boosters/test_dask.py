@@ -156,7 +156,7 @@ def test_xgboost_reports_the_exact_global_metric(client, train_cut, valid_cut, w
 
 def test_xgboost_stops_early_on_the_global_metric(client):
     settings = {"eval_metric": XGBoostMetric(), "early_stopping_rounds": 3, "learning_rate": 0.6}
-    model = distributed("xgboost", objective=SMAPEObjective(), **settings)
+    model = distributed("xgboost", objective=SMAPEObjective(), max_depth=10, **settings)
     valid = tuple(shard(client, 4_200, X_TEST, Y_TEST))
     model.fit(*shard(client, 17_000, X, Y), eval_set=[valid], verbose=False)
     kept = model.get_booster()[: model.best_iteration + 1]

@@ -1,23 +1,23 @@
-"""The training step, as a pure function of labels, predictions, weights, round and settings."""
-
-from types import SimpleNamespace
+"""One round of the training step, from labels, predictions, weights, round and settings."""
 
 import numpy as np
 import pytest
 import reference
-from helpers import each_target
+from helpers import TO_LABELS, each_target
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from smapeboost import SMAPEObjective, smape_derivatives
-from smapeboost._loss import step_kernels as at
 from smapeboost._loss.fit import Fit, TreeRules
-from smapeboost._loss.sample import draw_sample
+from smapeboost._loss.residuals import Floors
+from smapeboost._loss.sample import draw_sample, quantile
 from smapeboost._loss.schedule import round_at
 from smapeboost._loss.start import Gap
 from smapeboost._loss.step import Loss, plan_step
+from smapeboost._loss.step_kernels import Scale, Shape, filling
 from smapeboost._loss.targets import LEVEL, LOG, TARGETS
 from smapeboost._loss.training import gradient_and_curvature
+from smapeboost._support.jit import in_float32
 
 size = st.floats(1e-3, 1e6)
 ordinary = st.just(0.0) | size | size.map(lambda value: -value)
@@ -36,15 +36,18 @@ def step(y, p, weight=None, target="level", number=2, smoothing=None, is_random=
     return np.array(gradient_and_curvature(loss, y, p, weight, fit), dtype=float)
 
 
+def plausible(data, target):
+    """Levels are recovered from log1p, so its labels must be small enough to have one."""
+    return [np.arcsinh(each) / 3 for each in data] if target == "log1p" else data
+
+
 def sample_of(y, p):
     y, p = (np.array(each, dtype=float) for each in np.broadcast_arrays(y, p))
     return draw_sample(y, p, None, Fit(TreeRules(), 1), np.nan)
 
 
-def constants(y, p, target=LOG, smoothing=None, number=2):
-    return plan_step(
-        sample_of(y, p), Loss(target, smoothing, 0.0), Fit(TreeRules(), number)
-    ).constants
+def plan(y, p, target=LOG, smoothing=None, number=2, **rules):
+    return plan_step(sample_of(y, p), Loss(target, smoothing, 0.0), Fit(TreeRules(**rules), number))
 
 
 @each_target
@@ -54,7 +57,9 @@ def constants(y, p, target=LOG, smoothing=None, number=2):
     st.none() | st.floats(0, 10),
 )
 def test_curvature_is_positive_and_finite_for_any_input(target, data, number, smoothing):
-    gradient, curvature = step(*data, target=target, number=number, smoothing=smoothing)
+    gradient, curvature = step(
+        *plausible(data, target), target=target, number=number, smoothing=smoothing
+    )
     assert np.isfinite([gradient, curvature]).all()
     assert (curvature > 0).all()
 
@@ -67,7 +72,7 @@ def test_errors_that_overflow_the_boosters_float32_are_refused():
 @each_target
 @given(columns(ordinary, ordinary), rounds, st.floats(0, 10))
 def test_under_a_fixed_smoothing_the_gradient_points_at_the_truth(target, data, number, smoothing):
-    y, p = data
+    y, p = plausible(data, target)
     gradient, _ = step(y, p, target=target, number=number, smoothing=smoothing)
     np.testing.assert_array_equal(np.sign(gradient), np.sign(p - y))
 
@@ -106,61 +111,82 @@ def test_the_random_factor_averages_one_and_is_new_for_each_round_and_seed():
 
 
 @each_target
-@pytest.mark.parametrize("is_relative", [True, False])
+@pytest.mark.parametrize("is_even", [True, False])
 @given(
-    columns(st.integers(-4000, 4000), st.integers(-4000, 4000)),
+    columns(st.integers(-1500, 1500), st.integers(-1500, 1500), st.integers(0, 500)),
     st.floats(1e-3, 1),
     st.sampled_from([0, 0.4]),
     st.sampled_from(["f4", "f8"]),
 )
-def test_the_kernel_matches_the_reference(target, is_relative, data, delta, pad, dtype):
-    y, p = (column / 256 for column in data)
-    named = {"zero": TARGETS[target].zero, "per_unit": 0.2, "pad": pad, "label_floor": 0.02}
-    named |= {"size_floor": 0.05, "is_relative": is_relative, "min_slope": 0.1, "shift": 0.0317}
-    named |= {"delta": delta, "curvature_delta": 0.3, "gradient_scale": 3, "curvature_scale": 0.7}
-    named |= {"min_curvature": 0.01}
-    c, outputs = np.zeros(at.CONSTANTS, "f4"), np.empty((2, len(y)), "f4")
-    c[[getattr(at, name.upper()) for name in named]] = list(named.values())
-    weight = np.linspace(0, 2, len(y), dtype="f4")
-    assert TARGETS[target].step.fill(y.astype("f4"), p.astype(dtype), weight, c, 0, *outputs)
-    expected = weight * reference.training_step(y, p, target, SimpleNamespace(**named))
-    np.testing.assert_allclose(outputs, expected, rtol=2e-4, atol=1e-4)
+def test_the_kernel_matches_the_reference(target, is_even, data, delta, pad, dtype):
+    y, p, reach = (column / 256 for column in data)
+    floors = Floors(TARGETS[target].zero, pad, label=0.02, size=0.05)
+    shape = Shape(is_even, 0.8, 0.1, 0.2, delta, curvature_delta=0.3, shift=0.0317, noise=0.05)
+    weight, least = np.linspace([0, 1], [2, 0], len(y), dtype="f4").T
+    rows = y.astype("f4"), p.astype(dtype), weight, reach.astype("f4"), least
+    constants = map(in_float32, (floors, shape, Scale(3, 0.7, jitter=0)))
+    outputs = np.empty((2, len(y)), "f4")
+    assert filling(TARGETS[target].residual)(*rows, *constants, 0, *outputs)
+    expected = reference.training_step(y, p, reach, least, target, floors, shape)
+    np.testing.assert_allclose(outputs, weight * expected * [[3], [0.7]], rtol=3e-4, atol=1e-4)
+
+
+@given(
+    columns(st.floats(2.0**-60, 2.0**60, width=32), st.integers(1, 5)), st.sampled_from([0.1, 0.5])
+)
+def test_the_bisected_quantile_is_the_sorted_one(data, target):
+    values, counts = data
+    expected = np.quantile(values.repeat(counts), target, method="inverted_cdf")
+    shares = (counts / counts.sum()).astype("f4")
+    assert quantile(values.astype("f4"), shares, target) == pytest.approx(expected, rel=1e-3)
 
 
 @pytest.mark.parametrize("smoothing", [0.0, 0.2])
-@pytest.mark.parametrize(("target", "epsilon"), [("level", 0), ("level", 90), ("log", 0)])
+@pytest.mark.parametrize(
+    ("target", "epsilon"), [("level", 0), ("level", 90), ("log", 0), ("log1p", 0), ("log1p", 90)]
+)
 def test_a_late_gradient_is_a_multiple_of_the_exact_one(target, epsilon, smoothing):
     y = RNG.uniform(50, 500, 200)
     p = y * RNG.lognormal(sigma=0.2, size=200)
     exact = smape_derivatives(y, p, smoothing=smoothing, epsilon=epsilon)[0]
-    if target == "log":
-        y, p, exact = np.log(y), np.log(p), exact * p
+    exact *= {"level": 1, "log": p, "log1p": 1 + p}[target]  # the level's slope in the label
+    y, p = TO_LABELS[target](y), TO_LABELS[target](p)
     multiples = SMAPEObjective(target, smoothing, epsilon=epsilon)(y, p)[0] / exact
     np.testing.assert_allclose(multiples, multiples[0], rtol=1e-4)
 
 
 def test_automatic_smoothing_follows_the_median_residual_and_narrows():
     errors = np.linspace(-0.02, 0.02, 401)
-    early, late = (constants(errors, 0, number=number)[at.DELTA] for number in (2, 2000))
-    assert early == pytest.approx(round_at(2, 0.1, 401).smoothing * 0.005, rel=0.01)
+    early, late = (plan(errors, 0, number=number).shape.delta for number in (2, 2000))
+    assert early == pytest.approx(round_at(2, 0.1, 401).width * 0.005, rel=0.01)
     assert late < early / 10
-    assert constants(errors, 0, smoothing=0.02)[at.DELTA] == pytest.approx(0.01)
+    assert plan(errors, 0, smoothing=0.02).shape.delta == pytest.approx(0.01)
 
 
 def test_heavy_tails_narrow_the_smoothing_only_where_rows_are_many():
     errors = 0.01 * RNG.standard_t(1.5, 1000)
-    few, many = (constants(errors.repeat(times), 0)[at.DELTA] for times in (1, 100))
+    few, many = (plan(errors.repeat(times), 0).shape.delta for times in (1, 100))
     assert many < few / 5
 
 
 def test_rows_that_are_mostly_exact_leave_a_smoothing_above_zero():
-    assert constants([0] * 90 + [0.1] * 10, 0)[at.DELTA] > 1e-3
+    assert plan([0] * 90 + [0.1] * 10, 0).shape.delta > 1e-3
 
 
 def test_no_row_counts_as_smaller_than_the_errors_of_the_smallest():
     p = np.linspace(-100, 100, 400)
-    c = constants(p + 7, p, LEVEL)
-    assert c[at.SIZE_FLOOR] / c[at.PER_UNIT] == pytest.approx(7, rel=0.01)
+    assert plan(p + 7, p, LEVEL).floors.size == pytest.approx(7, rel=0.01)
+
+
+@pytest.mark.parametrize("leaf_rows", [20, 100])
+def test_in_an_even_round_the_largest_rows_count_as_enough_for_a_leaf(leaf_rows):
+    def counted_rows(**rules):
+        curvature = step(y, 1.01 * y, number=3, is_random=False, **rules)[1]
+        return curvature[y > 100].sum() / curvature.mean()
+
+    y = np.repeat([1.0, 1000], [700, 300]) * RNG.lognormal(0, 0.05, 1000)
+    assert counted_rows() < 2
+    assert leaf_rows < counted_rows(min_leaf_rows=leaf_rows) < 4 * leaf_rows
 
 
 SIZES = np.geomspace(1e-3, 1e-2, 500)
@@ -187,6 +213,11 @@ def test_steps_shorten_with_time_and_a_high_rate_and_less_so_on_many_rows():
         for each in [(1, 0.05, 999), (40, 0.05, 999), (40, 0.3, 999), (40, 0.3, 10**6)]
     )
     assert first > later > 1 > fast < bulk / 2
+
+
+def test_steps_do_not_shorten_with_time_under_dart():
+    early, late = (plan([1, 2], 0, number=number, refill=1).pace for number in (100, 900))
+    assert late == pytest.approx(early)
 
 
 def test_the_gap_is_the_median_residual_and_the_spread_what_is_left():

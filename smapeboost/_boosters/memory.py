@@ -1,0 +1,44 @@
+"""What our callbacks remember of one booster's fit. Folds never share it, as each has a booster."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from .._loss.fit import Fit
+from .._loss.track import Tracks
+from .._support.types import Booster
+
+# Returns the round and the settings, as they are now. It must not keep the booster alive.
+FitReader = Callable[[Booster], Fit]
+
+
+@dataclass
+class Training:
+    """Follows a fit from one call of the objective to the next."""
+
+    read_fit: FitReader
+    tracks: Tracks = field(default_factory=Tracks)
+    _trees: int | None = None  # the rounds that the booster held at the last call
+    _calls: int = 0  # since then
+    _calls_in_a_round: int = 0  # a user's loss may call ours several times
+    _dropped: int = 0
+
+    def fit(self, booster: Booster) -> Fit:
+        fit, is_first = self.read_fit(booster), self._trees is None
+        if fit.round != self._trees:
+            self._calls_in_a_round = min(self._calls_in_a_round or self._calls, self._calls)
+            self._trees, self._calls = fit.round, 0
+        elif (
+            fit.rules.needs_split and fit.round and not self._calls % (self._calls_in_a_round or 1)
+        ):
+            # The last tree found no split and was dropped. The same step would fail again.
+            self._dropped += 1
+        self._calls += 1
+        fit.round, fit.is_first, fit.tracks = fit.round + self._dropped, is_first, self.tracks
+        return fit
+
+
+@dataclass
+class Memory:
+    is_isolated: bool
+    target: str | None = None  # the objective's, once it has run
+    training: Training | None = None

@@ -1,0 +1,42 @@
+"""How far each row may ask the next tree to move it: a trust region.
+
+A row that is far from its label may be an outlier, or one of a group that has yet to be learned.
+The trees tell them apart. An outlier is outvoted in its leaf and hardly moves, while a group gets
+a leaf of its own and moves as far as it asked. So a row may ask for a multiple of its last move.
+"""
+
+import numpy as np
+
+from .._support.jit import Output, f32, kernel
+from .._support.types import Array
+
+DECAY = 0.7  # in each round, so that a reach outlasts a few trees that ignore its row
+# Above this growth, outliers that fill a third of a leaf would carry it off with them.
+FAST_GROWTH = 3.0
+_FAR = 1 / 50  # a row whose reach is under this share of its error gets the fast growth
+
+
+class Reach:
+    def __init__(self, p: Array, round_: int, pace: float) -> None:
+        with np.errstate(over="ignore"):
+            self._last = p.astype(f32)
+        self._reach, self._round = np.zeros(len(p), f32), round_
+        self._pace = pace  # the share of its request that a row gets from a tree that follows it
+
+    def update(self, y: Array, p: Array, round_: int, pace: float, growth: float) -> Array:
+        """Return each row's reach for this round. A second call in one round changes nothing."""
+        if round_ != self._round:
+            _follow(y, p, 1 / self._pace, growth, DECAY, self._last, self._reach)
+            self._round, self._pace = round_, pace
+        return self._reach
+
+
+@kernel
+def _follow(
+    y: Array, p: Array, per_pace: float, growth: float, decay: float, last: Output, reach: Output
+) -> None:
+    for i in range(len(y)):
+        granted = abs(f32(p[i]) - last[i]) * f32(per_pace)
+        hurried = min(f32(_FAR) * abs(f32(p[i] - y[i])), f32(FAST_GROWTH) * granted)
+        reach[i] = max(max(f32(growth) * granted, hurried), f32(decay) * reach[i])
+        last[i] = p[i]

@@ -1,0 +1,70 @@
+"""The promise: a group of any size ratio is learned, and outliers are still ignored."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import MAE, TO_LABELS, TO_LEVELS, each_booster, each_target, regressor
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from smapeboost import SMAPEObjective, SMAPERegressor, smape
+
+ROWS = 1500
+
+
+def grouped_data(ratio, group_rows, seed):
+    rng = np.random.default_rng(seed)
+    is_in_group = rng.permutation(ROWS) < group_rows
+    X = np.c_[rng.normal(size=(ROWS, 2)), is_in_group]
+    return X, 20 * ratio**is_in_group * np.exp(0.3 * X[:, 0] + 0.1 * rng.normal(size=ROWS))
+
+
+def fit_and_predict(booster, target, X, y, X_new):
+    if target == "regressor":
+        return SMAPERegressor(regressor(booster)).fit(X, y).predict(X_new)
+    model = regressor(booster, objective=SMAPEObjective(target)).fit(X, TO_LABELS[target](y))
+    return TO_LEVELS[target](model.predict(X_new).astype(float))
+
+
+@each_booster
+@pytest.mark.parametrize("target", [*TO_LABELS, "regressor"])
+@settings(max_examples=10)
+@given(st.floats(-4, 6), st.integers(50, ROWS // 2), st.integers(0, 99))
+@example(decades=1, group_rows=30, seed=0)
+@example(decades=6, group_rows=50, seed=0)
+@example(decades=-4, group_rows=50, seed=0)
+@example(decades=4, group_rows=ROWS // 2, seed=0)
+def test_a_group_of_any_size_ratio_is_learned(booster, target, decades, group_rows, seed):
+    """The median row's error is 7% from noise alone, and 21% under the group's best constant."""
+    if decades < 0 and target in ("level", "ratio", "log1p"):
+        # Here trees add levels, so each branch of each tree must part small rows from large ones.
+        group_rows = max(group_rows, ROWS // 4)
+    (X, y), (X_new, y_new) = (grouped_data(10.0**decades, group_rows, seed + k) for k in (0, 1))
+    forecasts = fit_and_predict(booster, target, X, y, X_new)
+    errors = np.abs(forecasts / y_new - 1)
+    assert np.median(errors[X_new[:, 2] == 1]) < 0.25
+    assert np.median(errors[X_new[:, 2] == 0]) < 0.1
+
+
+@each_booster
+@each_target
+@pytest.mark.parametrize(("ratio", "rows"), [(1e6, 30), (1e3, 200), (1e-3, 200)])
+def test_far_rows_that_no_column_marks_are_outvoted(booster, target, ratio, rows):
+    (X, y), (X_new, y_new) = grouped_data(ratio, rows, 0), grouped_data(1.0, 0, 1)
+    forecasts = fit_and_predict(booster, target, X[:, :2], y, X_new[:, :2])
+    assert np.median(np.abs(np.log(np.abs(forecasts) / y_new))) < 0.15  # noise alone gives 0.07
+
+
+def test_categories_of_very_different_sizes_keep_up_with_mae():
+    rng = np.random.default_rng(3)
+    X = pd.DataFrame({"x": rng.normal(size=6000), "shop": rng.integers(10, size=6000)})
+    y = np.exp(5 + 2 * rng.normal(size=10)[X.shop] + 0.3 * X.x + 0.1 * rng.normal(size=6000))
+    X = X.astype({"shop": "category"})
+    ours, mae = (
+        smape(
+            y[3000:],
+            regressor("lightgbm", objective=loss).fit(X[:3000], y[:3000]).predict(X[3000:]),
+        )
+        for loss in (SMAPEObjective(), MAE["lightgbm"])
+    )
+    assert ours < 1.1 * mae
