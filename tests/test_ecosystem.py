@@ -1,15 +1,17 @@
-"""Other packages, for real. SHAP and Optuna are tested by their examples in the docs."""
+"""Other packages, for real. SHAP and an Optuna study are tested by their examples in the docs."""
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import each_booster, regressor
+from helpers import each_booster, positive_data, regressor
 from mlforecast import MLForecast
+from optuna_integration import LightGBMTuner
 from skforecast.direct import ForecasterDirect
 from skforecast.recursive import ForecasterRecursive, ForecasterRecursiveMultiSeries
 from utilsforecast.losses import smape as peer_smape
 
-from smapeboost import RatioTargetRegressor, SMAPERegressor, smape
+from smapeboost import LightGBMMetric, RatioTargetRegressor, SMAPEObjective, SMAPERegressor, smape
 
 DAYS = pd.date_range("2023-01-02", periods=287)
 WEEK = np.array([1.0, 1.2, 0.9, 1.1, 1.6, 2.0, 0.0])
@@ -65,3 +67,22 @@ def test_skforecast_fits_on_a_frame_and_predicts_from_an_array(booster, encoding
     forecaster.fit(TRAIN + WIDE.mean(), suppress_warnings=True)
     forecasts = forecaster.predict(7).pivot(columns="level", values="pred")
     assert smape(TEST + WIDE.mean(), forecasts) < 8
+
+
+def test_optunas_lightgbm_tuner_minimises_smape():
+    (X, y), (X_valid, y_valid) = positive_data(400), positive_data(200, seed=1)
+    params = {"objective": SMAPEObjective(), "metric": "smape", "verbose": -1, "num_threads": 1}
+    tuner = LightGBMTuner(
+        params,
+        lightgbm.Dataset(X, 500 * y),
+        num_boost_round=20,
+        valid_sets=[lightgbm.Dataset(X_valid, 500 * y_valid)],
+        feval=LightGBMMetric(),
+        callbacks=[lightgbm.early_stopping(5, verbose=False)],
+        show_progress_bar=False,
+        optuna_seed=0,
+    )
+    tuner.run()
+    assert tuner.best_score == min(trial.value for trial in tuner.study.trials) < 15
+    forecasts = tuner.get_best_booster().predict(X_valid)
+    assert tuner.best_score == pytest.approx(smape(500 * y_valid, forecasts), rel=1e-5)

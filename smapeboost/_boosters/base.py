@@ -108,9 +108,12 @@ class Library(ABC):
     def check_objective(self, booster: Booster, caller: FrameType) -> None:
         """Refuse a fit that our objective would hang, or in which it could not learn."""
 
+    def check_metric(self, booster: Booster, caller: FrameType) -> None:  # noqa: B027
+        """Refuse a call of our metric that would corrupt the model."""
+
     @abstractmethod
-    def check_metric(self, booster: Booster, caller: FrameType) -> None:
-        """Refuse a fit that our metric would hang, corrupt or fail to stop."""
+    def check_stopping(self, booster: Booster, caller: FrameType) -> None:
+        """Refuse early stopping that would hang, or miss the lowest value of our metric."""
 
     def told_of_fit(self, objective: Any, booster: Booster) -> Any:
         """Return an objective of ours bound to this booster, and any other as it is."""

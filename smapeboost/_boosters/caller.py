@@ -35,6 +35,9 @@ class Caller(NamedTuple):
 
     def check_metric(self, target: str) -> None:
         self.library.check_metric(self.booster, self.frame)
+        if not self.memory.has_checked_stopping:
+            self.library.check_stopping(self.booster, self.frame)
+            self.memory.has_checked_stopping = True
         if self.memory.target not in (None, target):
             raise ValueError(
                 f"The objective has target={self.memory.target!r}, but the metric has "

@@ -62,7 +62,6 @@ _RULE_NAMES = (
 )
 _RULE_SPELLINGS = [each for name in _RULE_NAMES for each in (name, *_ALIASES.get(name, "").split())]
 _NO_METRIC = {"none", "null", "custom", "na"}
-_L2 = {"l2", "regression"}
 
 
 def main_names(params: Mapping[str, Any]) -> Plain:
@@ -91,11 +90,6 @@ def _is_on(settings: Plain, name: str) -> bool:
 def _words(value: Any) -> list[str]:
     items = value if isinstance(value, list | tuple | set) else [value]
     return [word.strip().lower() for item in items for word in str(item).split(",") if word]
-
-
-def _built_in_metrics(settings: Plain) -> list[str]:
-    names = _words(settings.get("metric", [])) or [_word(settings, "objective") or "l2"]
-    return [name for name in names if name not in _NO_METRIC]
 
 
 def _tree_rules(settings: Plain, has_categories: bool) -> TreeRules:
@@ -189,7 +183,7 @@ class LightGBM(Library):
 
     def check_objective(self, booster: Booster, caller: FrameType) -> None:
         call, metrics, _ = self._early_stopping(booster, caller)
-        if metrics and set(metrics) <= _L2 and not call.get("feval"):
+        if set(metrics) == {"l2"} and not call.get("feval"):
             warnings.warn(
                 "LightGBM will stop early on l2, not on SMAPE. Pass metric='None' to the "
                 "regressor, and eval_metric=LightGBMMetric() to fit.",
@@ -205,9 +199,11 @@ class LightGBM(Library):
                 "A custom metric on the training set corrupts LightGBM's DART under a custom "
                 "objective. Evaluate on validation sets only."
             )
+
+    def check_stopping(self, booster: Booster, caller: FrameType) -> None:
         _, metrics, is_first_only = self._early_stopping(booster, caller)
         # Someone who puts a metric first and stops on it alone only wants SMAPE reported.
-        if metrics and not (is_first_only and metrics[0] not in _L2):
+        if metrics and not (is_first_only and metrics[0] != "l2"):
             raise ValueError(
                 f"LightGBM would also stop early on its own metric {metrics[0]!r}, and so miss "
                 "the round with the lowest SMAPE. Pass metric='None' to the regressor or in params."
@@ -228,7 +224,8 @@ class LightGBM(Library):
             )
         first_only = [getattr(stopper, "first_metric_only", False) for stopper in stoppers]
         first_only.append(not is_set or _is_on(settings, "first_metric_only"))
-        return call, _built_in_metrics(settings), all(first_only)
+        # Only LightGBM knows which names it ignores, such as the "smape" that Optuna's tuner needs.
+        return call, [result[1] for result in booster.eval_valid()], all(first_only)
 
     def local_twin(self, estimator: Estimator) -> Estimator:
         raise TypeError(

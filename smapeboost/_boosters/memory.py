@@ -42,3 +42,4 @@ class Memory:
     is_isolated: bool
     target: str | None = None  # the objective's, once it has run
     training: Training | None = None
+    has_checked_stopping: bool = False

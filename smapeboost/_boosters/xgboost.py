@@ -119,7 +119,7 @@ class XGBoost(Library):
                 "XGBRegressor, with num_parallel_tree if you want a forest in each round."
             )
 
-    def check_metric(self, booster: Booster, caller: FrameType) -> None:
+    def check_stopping(self, booster: Booster, caller: FrameType) -> None:
         call = base.enclosing_call(caller, "xgboost.training", "train", "cv")
         for stopper in call.get("callbacks") or []:
             follows_ours = (getattr(stopper, "metric_name", None) or "smape").endswith("smape")

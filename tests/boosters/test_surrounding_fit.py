@@ -62,7 +62,8 @@ def test_lightgbm_may_not_stop_on_another_metric(settings, name):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"metric": "NONE"}, {"metric": "l1", "first_metric_only": True}]
+    "settings",
+    [{"metric": "NONE"}, {"metric": "smape"}, {"metric": "l1", "first_metric_only": True}],
 )
 def test_lightgbm_may_stop_on_smape_or_on_a_metric_chosen_for_it(settings):
     model = fit_with_metric(
