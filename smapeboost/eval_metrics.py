@@ -12,8 +12,11 @@ from ._boosters.callback import Callback, unpack
 from ._boosters.caller import find_caller
 from ._loss.fit import alone
 from ._loss.scoring import Pairs
+from ._loss.spaces import find_mismatch
 from ._loss.targets import TARGETS, TargetName, check_target
 from ._support.checks import non_negative
+
+_SUSPECT_SCORE = 50.0  # a level and its log are always further apart
 
 
 @dataclass(unsafe_hash=True)
@@ -36,14 +39,23 @@ class _EvalMetric(Callback):
         if caller := find_caller():
             caller.check_metric(self.target)
         share = len(y_true) if weight is None else float(np.abs(weight).sum(dtype=np.float64))
-        score = 0.0
+        score, mismatch = 0.0, None
         if share != 0:
             pairs = Pairs.of(y_true, y_pred, weight, None)
             score = TARGETS[self.target].score(pairs, self.smoothing, float(self.epsilon))
+            if caller and score > _SUSPECT_SCORE:
+                mismatch = find_mismatch(pairs.y_true, pairs.y_pred)
         if caller and caller.memory.is_isolated:
             return f"{self.__name__}_of_one_worker", score if share else math.nan
         # XGBoost averages its workers' scores, so each of them has to report the global one.
-        scores, shares = np.transpose((caller.library.gather if caller else alone)((score, share)))
+        parts = (caller.library.gather if caller else alone)((score, share, mismatch))
+        if causes := [part[2] for part in parts if part[2]]:
+            raise ValueError(
+                f"The evaluation set and the model are in different spaces: {causes[0]}. "
+                "Transform its labels as the training labels were; TransformedTargetRegressor "
+                "leaves them as they are."
+            )
+        scores, shares = np.transpose([part[:2] for part in parts])
         if not shares.any():
             raise ValueError("The evaluation set is empty, or its sample_weight is all zero")
         return self.__name__, score if len(scores) == 1 else float(np.average(scores, None, shares))

@@ -33,6 +33,7 @@ _LOSSES = {"mae": "reg:absoluteerror", "mse": "reg:squarederror"}
 
 # Under any other, XGBoost would pass our predictions through a link, or refit the leaves.
 _INERT_OBJECTIVES = ("reg:squarederror", "reg:squaredlogerror", "reg:pseudohubererror")
+_LOG_LINKS = ("reg:tweedie", "reg:gamma", "count:poisson")
 
 
 def _main_names(params: Mapping[str, Any]) -> Plain:
@@ -60,6 +61,10 @@ def _flat_if_empty(output: Array) -> Array:
 
 def _drops_trees(settings: Plain) -> bool:
     return float(settings.get("rate_drop", 0)) > 0 or str(settings.get("one_drop")) in ("1", "True")
+
+
+def _own_objective(booster: Booster) -> str:
+    return json.loads(booster.save_config())["learner"]["objective"]["name"]
 
 
 def _tree_rules(booster: Booster, release: list[int]) -> TreeRules:
@@ -104,19 +109,36 @@ class XGBoost(Library):
         return not call or any(type(each) not in usual for each in call.get("callbacks") or [])
 
     def check_objective(self, booster: Booster, caller: FrameType) -> None:
-        own = json.loads(booster.save_config())["learner"]["objective"]["name"]
+        call = base.enclosing_call(caller, "xgboost.training", "train", "cv")
+        if call.get("xgb_model") is not None:
+            self._check_continued(call["xgb_model"])
+        own = _own_objective(booster)
         is_inert = own == _LOSSES["mae"] and _release(self.module.__version__) >= [3, 4]
         if not (is_inert or own in _INERT_OBJECTIVES):
+            source, fix = "params", "Remove it from params."
+            if call.get("xgb_model") is not None:
+                source = "params" if "objective" in dict(call["params"]) else "xgb_model"
+                fix = f"Put objective={_LOSSES['mse']!r} in params, which does neither."
             raise ValueError(
-                f"params has objective={own!r}, which XGBoost still applies beside obj=, to the "
-                "predictions or the leaves. Remove it from params."
+                f"{source} has objective={own!r}, which XGBoost still applies beside obj=, to the "
+                f"predictions or the leaves. {fix}"
             )
-        call = base.enclosing_call(caller, "xgboost.training", "train", "cv")
         is_forest = int(_config(booster).get("num_parallel_tree", 1)) > 1
         if is_forest and call.get("num_boost_round") == 1 and not call.get("xgb_model"):
             raise ValueError(
                 "A random forest has one round, and SMAPE takes many steps to minimise. Use "
                 "XGBRegressor, with num_parallel_tree if you want a forest in each round."
+            )
+
+    def _check_continued(self, earlier: Any) -> None:
+        """XGBoost reads such a model's start as a level, which hides the logs from our check."""
+        if not isinstance(earlier, self.module.Booster):
+            earlier = self.module.Booster(model_file=earlier)
+        if (own := _own_objective(earlier)) in _LOG_LINKS:
+            raise ValueError(
+                f"xgb_model was trained with {own!r}, so its trees add up to logs, and XGBoost "
+                "would misread its start value. Train a new model on log(y) with target='log', "
+                "and pass the old one's predict(output_margin=True) as base_margin."
             )
 
     def check_stopping(self, booster: Booster, caller: FrameType) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from .._support.types import Array
 from .fit import Fit
 from .sample import Sample
+from .spaces import find_mismatch
 from .step import RESCALE, Loss
 
 _AS_RATIOS = "For y / last - 1, pass target='ratio'."
@@ -15,8 +16,16 @@ _AS_RATIOS = "For y / last - 1, pass target='ratio'."
 def check_labels(y: Array, weight: Array | None, sample: Sample, loss: Loss, fit: Fit) -> None:
     if not loss.epsilon:
         _check_zeros(y == loss.target.zero, weight, fit)
-    if loss.target.has_units and fit.isolated_size is None:
+    if fit.isolated_size is not None:  # a worker that left alone would hang the others
+        return
+    if loss.target.has_units:
         _check_sizes(sample)
+    if cause := find_mismatch(sample.y, sample.p):
+        raise ValueError(
+            "The labels and the model or start score that training continues are in different "
+            f"spaces: {cause}. Give labels and a target like that model's. The trees of a Tweedie, "
+            "Poisson or gamma model add up to logs, so continue one on log(y) with target='log'."
+        )
 
 
 def _check_zeros(is_zero: Array, weight: Array | None, fit: Fit) -> None:
@@ -30,7 +39,7 @@ def _check_zeros(is_zero: Array, weight: Array | None, fit: Fit) -> None:
     cause = (
         f"{zeros / (zeros + others):.0%} of the labels' weight is on levels of zero. A plain "
         "booster never forecasts an exact 0, so it would score worse than forecasting all "
-        "zeros. Use SMAPERegressor, which decides zeros, or train on levels with an epsilon."
+        "zeros. Use SMAPERegressor, which decides zeros, or give the objective an epsilon."
     )
     # One shard says little of the rest, and a worker that left alone would hang the others.
     if fit.isolated_size is not None:
