@@ -1,7 +1,8 @@
 """Read one column of any frame as numbers, or as codes of its categories."""
 
 import datetime
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -56,11 +57,13 @@ def in_order(categories: Iterable[Category]) -> list[Category]:
 
 
 def category_codes(column: pd.Series, code_of: dict[Category, int], name: str) -> Array:
-    """Return each row's code, or NaN for a new category. A respelled one is an error."""
+    """Return each row's code, or NaN for a new category."""
     index, values = _factorize(column)
-    if code_of and (unseen := [value for value in values if value not in code_of]):
-        _refuse_respellings(unseen, code_of, name)
-    return np.array([*(code_of.get(value, np.nan) for value in values), np.nan])[index]
+    codes = np.array([*(code_of.get(value, np.nan) for value in values), np.nan])
+    if code_of and len(unseen := np.flatnonzero(np.isnan(codes[:-1]))):
+        meant = _respelled([values[place] for place in unseen], code_of, name)
+        codes[unseen] = [np.nan if value is None else code_of[value] for value in meant]
+    return codes[index]
 
 
 def _factorize(column: pd.Series) -> tuple[Array, list[Category]]:
@@ -81,20 +84,39 @@ def _as_category(value: Any) -> Category:
     return value if is_real(value) else str(value)
 
 
-def _refuse_respellings(unseen: list[Category], known: Collection[Category], name: str) -> None:
-    def plain(value: Category) -> Category:
-        try:
-            return float(value) if isinstance(value, str) else value
-        except ValueError:
-            return str(value).strip().casefold()
-
-    spelling_of = {plain(each): each for each in known}
+def _respelled(
+    unseen: list[Category], known: Collection[Category], name: str
+) -> Iterator[Category | None]:
+    """Yield the known category that each value is but for case and spaces, or None if it is new."""
+    spellings = defaultdict(list)
+    for each in known:
+        spellings[_plain(each)].append(each)
+    numbers = {_number(each): each for each in known}
     kinds = {isinstance(each, str) for each in known}
     for value in unseen:
-        # A number where all were text is some other code for them, and so is the reverse.
-        if plain(value) in spelling_of or isinstance(value, str) not in kinds:
-            example = spelling_of.get(plain(value), next(iter(known)))
+        matches = spellings.get(_plain(value), [])
+        if len(matches) > 1:
+            raise ValueError(
+                f"{name} holds {value!r}, which could be {matches[0]!r} or {matches[1]!r}: at fit, "
+                "those were two categories. Give each category one spelling, and fit again."
+            )
+        # "1.0" may or may not be the code "1". A number where all were text is some other code.
+        is_recoded = _number(value) is not None and _number(value) in numbers
+        if not matches and (is_recoded or isinstance(value, str) not in kinds):
+            example = numbers[_number(value)] if is_recoded else next(iter(known))
             raise ValueError(
                 f"{name} held categories such as {example!r} at fit, but now {value!r}. Spell "
                 "them as at fit, or make them missing."
             )
+        yield matches[0] if matches else None
+
+
+def _plain(value: Category) -> Category:
+    return "".join(value.split()).casefold() if isinstance(value, str) else value
+
+
+def _number(value: Category) -> float | None:
+    try:
+        return float(value) if isinstance(value, str) else value
+    except ValueError:
+        return None

@@ -44,10 +44,20 @@ def test_large_integer_categories_in_other_dtypes():
         np.testing.assert_allclose(model.predict(frame)[:2], [3, 27], rtol=0.02)
 
 
-@pytest.mark.parametrize("values", [["1.0", "2.0"], ["0", "1.0"], [" 1"], [1], [7]])
-def test_a_respelled_category_is_an_error(values):
+@pytest.mark.parametrize("values", [["1.0", "2.0"], ["0", "1.0"], [1], [7]])
+def test_a_number_that_may_be_another_code_for_a_category_is_an_error(values):
     with pytest.raises(ValueError, match=r"'c' of X held categories such as '[01]'"):
         fitted(pd.DataFrame({"c": GROUP.astype(str)})).predict(pd.DataFrame({"c": values}))
+
+
+def test_a_category_is_known_in_any_case_and_spacing_unless_that_is_ambiguous():
+    model = fitted(
+        pd.DataFrame({"c": np.resize(["head nurse ", "Clerk", "clerk", "1"], len(GROUP))})
+    )
+    new = pd.DataFrame({"c": ["Head  Nurse", " 1", "clerk", "Clerk", "nurse", None]})
+    np.testing.assert_array_equal(model.booster_input(new)[:, 0], [3, 0, 2, 1, np.nan, np.nan])
+    with pytest.raises(ValueError, match="'CLERK', which could be 'Clerk' or 'clerk'"):
+        model.predict(pd.DataFrame({"c": ["CLERK"]}))
 
 
 def test_new_categories_are_missing_values():

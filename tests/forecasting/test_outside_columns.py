@@ -49,6 +49,7 @@ def test_every_way_to_give_the_future_gives_one_forecast(fitted, tmp_path):
         fitted.predict(future=FRAME.sample(frac=1, random_state=0), level=80),
         fitted.predict(future=pl.from_pandas(KNOWN), level=80),
         fitted.predict(future=KNOWN.assign(ds=KNOWN["ds"].astype(str)), level=80),
+        fitted.predict(future=KNOWN.assign(offer=KNOWN["offer"].str.upper()), level=80),
         fitted.predict(appended, level=80),
         fitted.predict(
             appended[appended["ds"] < DAYS[103]], future=KNOWN[KNOWN["ds"] >= DAYS[103]], level=80
@@ -70,7 +71,7 @@ def test_every_way_to_give_the_future_gives_one_forecast(fitted, tmp_path):
         (KNOWN.drop(KNOWN.index[9]), r"no row for unique_id=1, ds=2024-04-12.*\(1 are missing"),
         (KNOWN.drop(columns="price"), "future_cols='price' is missing from the future's"),
         (pd.concat([KNOWN, KNOWN[:1]]), "duplicate rows"),
-        (KNOWN.assign(offer=KNOWN["offer"].str.upper()), "held categories"),
+        (KNOWN.assign(offer=1), "held categories"),
     ],
 )
 def test_a_bad_future_shows_what_is_wrong(fitted, future, message):
