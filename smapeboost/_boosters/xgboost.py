@@ -37,10 +37,9 @@ _LOG_LINKS = ("reg:tweedie", "reg:gamma", "count:poisson")
 
 
 def _main_names(params: Mapping[str, Any]) -> Plain:
-    """Given both spellings, XGBoost takes the long one."""
-    given = {name: value for name, value in params.items() if value is not None}
-    aliased = {_ALIASES[name]: given.pop(name) for name in _ALIASES if name in given}
-    return aliased | given
+    """XGBoost applies its settings in alphabetical order, so of two spellings the later wins."""
+    given = (name for name in sorted(params) if params[name] is not None)
+    return {_ALIASES.get(name, name): params[name] for name in given}
 
 
 def _config(booster: Booster) -> Plain:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost
-from helpers import anchored_data, each_booster, regressor
+from helpers import anchored_data, each_booster, positive_data, regressor
 
 from smapeboost import RatioTargetRegressor, SMAPERegressor, smape
 
@@ -172,3 +172,25 @@ def test_a_depth_limit_holds_without_a_warning_about_num_leaves(capsys):
     model = SMAPERegressor(lightgbm.LGBMRegressor(max_depth=3, n_estimators=3, n_jobs=1)).fit(X, y)
     assert model.boosters_["positive"].trees_to_dataframe()["node_depth"].max() == 4
     assert "num_leaves" not in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("learning_rate", "eta"),
+        ("reg_lambda", "lambda"),
+        ("reg_alpha", "alpha"),
+        ("gamma", "min_split_loss"),
+        ("random_state", "seed"),
+    ],
+)
+def test_of_two_spellings_the_one_that_xgboost_takes_is_taken(first, second):
+    def follows_second(wrap):
+        boosters = (
+            regressor("xgboost", n_estimators=3, subsample=0.5, **{first: 1, second: value})
+            for value in (1, 2)
+        )
+        return not np.array_equal(*(wrap(each).fit(X, y).predict(X) for each in boosters))
+
+    X, y = positive_data(300)
+    assert follows_second(SMAPERegressor) == follows_second(lambda booster: booster)
