@@ -177,17 +177,25 @@ class XGBoost(Library):
             from importlib import import_module
             from threading import Thread
 
-            tracker = import_module("xgboost.tracker").RabitTracker(
-                workers, host or own_host, port or 0, sortby="task", timeout=timeout or 0
-            )
-            tracker.start()
+            make = import_module("xgboost.tracker").RabitTracker
+            shared = {"sortby": "task", "timeout": timeout or 0}
+            # As in xgboost.dask: the user's or a detected address, and then the scheduler's.
+            try:
+                tracker = make(workers, host, port or 0, **shared)
+                tracker.start()
+            except import_module("xgboost.core").XGBoostError:
+                tracker = make(workers, own_host, **shared)
+                tracker.start()
             Thread(target=tracker.wait_for, daemon=True).start()
-            return dict(tracker.worker_args()) | options
+            return {"arguments": dict(tracker.worker_args()) | options, "config": config}
 
         return start
 
     def join_workers(self, invitation: Plain, rank: int) -> AbstractContextManager[object]:
-        return self.module.collective.CommunicatorContext(**invitation, dmlc_task_id=f"{rank:06}")
+        arguments = invitation["arguments"] | {"dmlc_task_id": f"{rank:06}"}
+        if hasattr(invitation["config"], "update_worker_args"):  # from 3.3, for `worker_port`
+            arguments = invitation["config"].update_worker_args(arguments)
+        return self.module.collective.CommunicatorContext(**arguments)
 
     def settings(self, estimator: Estimator) -> Plain:
         return _main_names(estimator.get_params())

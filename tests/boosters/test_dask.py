@@ -264,16 +264,37 @@ def test_two_fits_at_once_take_turns(client):
     np.testing.assert_array_equal(first, second)
 
 
-def test_the_tracker_listens_where_coll_cfg_says():
+def free_port():
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-    config = SimpleNamespace(
-        tracker_host_ip="127.0.0.1", tracker_port=port, get_comm_config=lambda _: {"dmlc_retry": 2}
-    )
+        return free.getsockname()[1]
+
+
+def invite(own_host, **settings):
+    config = SimpleNamespace(get_comm_config=lambda _: {"dmlc_retry": 2}, **settings)
     estimator = SimpleNamespace(get_params=lambda: {"coll_cfg": config})
-    invitation = XGBoost().tracker_starter(estimator)(1, "localhost")
-    with XGBoost().join_workers(invitation, 0):
-        assert (invitation["dmlc_tracker_uri"], invitation["dmlc_retry"]) == ("127.0.0.1", 2)
+    return XGBoost().tracker_starter(estimator)(1, own_host)
+
+
+def test_the_tracker_and_the_workers_listen_where_coll_cfg_says():
+    port, worker = free_port(), {"dmlc_worker_port": free_port()}
+    options = {"tracker_port": port, "update_worker_args": lambda arguments: arguments | worker}
+    team = XGBoost().join_workers(invite("localhost", tracker_host_ip="127.0.0.1", **options), 0)
+    with team:
+        assert (team.args["dmlc_tracker_uri"], team.args["dmlc_retry"]) == ("127.0.0.1", 2)
+        assert team.args.items() >= worker.items()
         if hasattr(xgboost.collective, "Config"):  # 2.1 has no coll_cfg, and picks its own port
-            assert invitation["dmlc_tracker_port"] == port
+            assert team.args["dmlc_tracker_port"] == port
+
+
+def test_the_tracker_tries_a_detected_address_and_then_the_schedulers(monkeypatch):
+    def failing_to_detect(workers, host, *others, make=xgboost.tracker.RabitTracker, **options):
+        hosts.append(host)
+        if host is None:
+            raise xgboost.core.XGBoostError("no address")
+        return make(workers, host, *others, **options)
+
+    hosts = []
+    monkeypatch.setattr(xgboost.tracker, "RabitTracker", failing_to_detect)
+    with XGBoost().join_workers(invite("127.0.0.1"), 0):
+        assert hosts == [None, "127.0.0.1"]
