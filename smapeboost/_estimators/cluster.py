@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from .._boosters.base import Library
 from .._support.types import Array, Estimator, Plain, Table
@@ -31,8 +32,10 @@ def predict(model: Any, X: Any) -> Any:
 
 
 def _predict_part(X: Table, model: Any) -> Array | pd.Series:
-    forecasts = model.predict(X) if len(X) else np.empty(0)
-    return pd.Series(forecasts, X.index, name="forecast") if hasattr(X, "index") else forecasts
+    forecasts = model.predict(X) if X.shape[0] else np.empty(0)
+    return (
+        pd.Series(forecasts, X.index, name="forecast") if isinstance(X, pd.DataFrame) else forecasts
+    )
 
 
 def fit(
@@ -53,7 +56,8 @@ def fit(
     ]
     if not all(parts):
         raise ValueError("X is empty" if not parts[0] else "X of eval_set is empty")
-    columns = Columns.joined(client.gather(client.map(_columns, parts[0], missing=missing)))
+    reading = {"missing": missing, "absent_is_missing": library.absent_is_missing}
+    columns = Columns.joined(client.gather(client.map(_columns, parts[0], **reading)))
     model._prepare(columns, list(getattr(sets[0].X, "columns", [])), model.estimator)
     shards = _by_worker(client, parts)
     # All checks come before the workers join up: one that failed later would strand the rest.
@@ -112,11 +116,17 @@ def _by_worker(client: Any, parts: list[list[Any]]) -> dict[str, list[list[Any]]
 
 
 def _length(given: Given) -> int:
-    return len(given.X)
+    return given.X.shape[0]
 
 
-def _columns(given: Given, missing: float | None) -> Columns:
-    return Columns.of(as_table(given.X), missing)
+def _columns(given: Given, missing: float | None, absent_is_missing: bool) -> Columns:
+    return Columns.of(as_table(given.X), missing, absent_is_missing)
+
+
+def _stacked(parts: Sequence[Table]) -> Table:
+    if sparse.issparse(parts[0]):
+        return sparse.vstack(parts)
+    return pd.concat(parts) if isinstance(parts[0], pd.DataFrame) else np.concatenate(parts)
 
 
 def _prepared(model: Any, columns: Columns) -> Any:
@@ -131,12 +141,13 @@ def _check(model: Any, columns: Columns, shard: list[list[Given]]) -> list[Data]
         if not parts:  # y has no NaN, so this takes no row
             sets.append(sets[0].rows(np.isnan(sets[0].y)))
             continue
-        table = pd.concat if isinstance(parts[0].X, pd.DataFrame) else np.concatenate
         for part in parts:
-            part.target(len(part.X))
+            part.target(_length(part))
         X, y, weight = zip(*(part[:3] for part in parts), strict=True)
         weights = None if weight[0] is None else np.concatenate(weight)
-        sets.append(model._check_rows(Given(table(X), np.concatenate(y), weights, *parts[0][3:])))
+        sets.append(
+            model._check_rows(Given(_stacked(X), np.concatenate(y), weights, *parts[0][3:]))
+        )
     return sets
 
 

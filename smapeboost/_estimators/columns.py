@@ -1,7 +1,7 @@
 """Remember the columns of X, and turn any later X into the same numeric matrix."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, TypeAlias
 
@@ -66,7 +66,7 @@ class Columns:
             in_order(value for each in column for value in each or []) if any(column) else None
             for column in zip(*(part.categories for part in parts), strict=True)
         ]
-        return cls(parts[0].names, categories, parts[0].missing)
+        return replace(parts[0], categories=categories)
 
     def feature_names(self) -> Array:
         if self.names is None:

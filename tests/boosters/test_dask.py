@@ -15,6 +15,7 @@ import xgboost.dask
 from distributed import Client, LocalCluster
 from helpers import TO_LABELS, TO_LEVELS, each_booster, each_target, regressor
 from lightgbm import DaskLGBMRegressor
+from scipy import sparse
 
 from smapeboost import LightGBMMetric, SMAPEObjective, SMAPERegressor, XGBoostMetric, smape
 from smapeboost._boosters.xgboost import XGBoost
@@ -242,6 +243,15 @@ def test_the_regressor_takes_frames_whose_partitions_have_different_categories(c
     forecast = model.fit(table[["last", "shop", "b"]], table["y"]).predict(table).compute()
     assert smape(Y, forecast) < 15
     np.testing.assert_array_equal(model.booster_input(frame.iloc[[0, -1]])[:, 1], [1, 0])
+
+
+def test_the_regressor_takes_sparse_blocks(client):
+    matrix = np.where(np.abs(X) > 0.1, X, 0)
+    blocks = da.from_array(matrix, (5000, 4)).map_blocks(sparse.csr_matrix)
+    model = SMAPERegressor(distributed("xgboost", n_estimators=20))
+    forecast = model.fit(blocks, da.from_array(Y, 5000)).predict(blocks).compute()
+    assert smape(Y, forecast) < 15
+    np.testing.assert_array_equal(model.predict(matrix), forecast)
 
 
 def test_one_bad_shard_is_an_error_and_leaves_the_cluster_usable(client):
