@@ -194,3 +194,18 @@ def test_of_two_spellings_the_one_that_xgboost_takes_is_taken(first, second):
 
     X, y = positive_data(300)
     assert follows_second(SMAPERegressor) == follows_second(lambda booster: booster)
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("init_model", ": .*SMAPEObjective"),
+        ("categorical_feature", ": .*'category'"),
+        ("typo", "$"),
+    ],
+)
+def test_an_argument_of_the_boosters_own_fit_is_told_what_to_do(name, advice):
+    with pytest.raises(
+        TypeError, match=rf"^SMAPERegressor.fit.. takes no argument '{name}'{advice}"
+    ):
+        SMAPERegressor().fit(*positive_data(50), **{name: None})
