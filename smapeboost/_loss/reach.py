@@ -26,7 +26,8 @@ class Reach:
     def update(self, y: Array, p: Array, round_: int, pace: float, growth: float) -> Array:
         """Return each row's reach for this round. A second call in one round changes nothing."""
         if round_ != self._round:
-            _follow(y, p, 1 / self._pace, growth, DECAY, self._last, self._reach)
+            per_pace = 1 / self._pace if self._pace else 0.0  # a schedule may touch a rate of 0
+            _follow(y, p, per_pace, growth, DECAY, self._last, self._reach)
             self._round, self._pace = round_, pace
         return self._reach
 

@@ -47,7 +47,7 @@ def round_at(number: int, rate: float, rows: float, drops_trees: bool = False) -
     # Long steps pay while leaves hold signal, and overfit once they hold noise.
     noise = 1 / (1 + (rows / MANY_ROWS) ** 2)
     step_size = STEP + (EARLY_STEP - STEP) * math.exp(-(time + EARLY_LAG * rate) / EARLY_TIME)
-    step_size = min(step_size / (1 + noise * DAMPING * rate * step_size), MAX_PACE / rate)
+    step_size = min(step_size / (1 + noise * DAMPING * rate * step_size), MAX_PACE / (rate or 1))
     if not drops_trees:  # DART's trees fade, so there is always signal left to fit
         step_size /= 1 + noise * (time / SLOWING_TIME) ** 2
     return Round(

@@ -57,6 +57,12 @@ def test_monotone_constraints(booster):
     assert smape(500 * Y_TEST, model.predict(X_TEST)) < 13
 
 
+def test_a_learning_rate_schedule_may_touch_zero():
+    schedule = xgboost.callback.LearningRateScheduler(lambda number: 0.3 * (number % 10 != 9))
+    model = regressor("xgboost", objective=SMAPEObjective(), n_estimators=40, callbacks=[schedule])
+    assert smape(500 * Y_TEST, model.fit(X, 500 * Y).predict(X_TEST)) < 11
+
+
 def test_quantile_dmatrix():
     model = xgboost.train({}, xgboost.QuantileDMatrix(X, 500 * Y), 50, obj=SMAPEObjective())
     assert smape(500 * Y_TEST, model.inplace_predict(X_TEST)) < 11
