@@ -12,11 +12,8 @@ from ._boosters.callback import Callback, unpack
 from ._boosters.caller import find_caller
 from ._loss.fit import alone
 from ._loss.scoring import Pairs
-from ._loss.spaces import find_mismatch
 from ._loss.targets import TARGETS, TargetName, check_target
 from ._support.checks import non_negative
-
-_SUSPECT_SCORE = 50.0  # a level and its log are always further apart
 
 
 @dataclass(unsafe_hash=True)
@@ -43,8 +40,7 @@ class _EvalMetric(Callback):
         if share != 0:
             pairs = Pairs.of(y_true, y_pred, weight, None)
             score = TARGETS[self.target].score(pairs, self.smoothing, float(self.epsilon))
-            if caller and score > _SUSPECT_SCORE:
-                mismatch = find_mismatch(pairs.y_true, pairs.y_pred)
+            mismatch = caller and caller.memory.mismatch_in(pairs, TARGETS[self.target])
         if caller and caller.memory.is_isolated:
             return f"{self.__name__}_of_one_worker", score if share else math.nan
         # XGBoost averages its workers' scores, so each of them has to report the global one.

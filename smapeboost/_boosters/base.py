@@ -30,6 +30,7 @@ METRIC = "SMAPERegressor always evaluates true SMAPE"
 SKEW = "it would skew the decision among signs"
 NOT_TREES = "SMAPE needs boosted trees"
 DART = "DART rescales earlier trees, so early stopping cannot return to the best round"
+LOG_LINK_WITH_ZEROS = "Where y has zeros, give its forecasts to SMAPERegressor as `anchor`."
 
 
 class Stepper(ABC):
@@ -107,6 +108,10 @@ class Library(ABC):
     @abstractmethod
     def check_objective(self, booster: Booster, caller: FrameType) -> None:
         """Refuse a fit that our objective would hang, or in which it could not learn."""
+
+    @abstractmethod
+    def check_continued(self, caller: FrameType, target: str) -> None:
+        """Refuse to continue a model of a loss whose trees add up to logs, where that fails."""
 
     def check_metric(self, booster: Booster, caller: FrameType) -> None:  # noqa: B027
         """Refuse a call of our metric that would corrupt the model."""

@@ -29,6 +29,7 @@ class Caller(NamedTuple):
         """Return the fit as it stands, for an objective with this target."""
         library, booster, frame, memory = self
         if memory.training is None:
+            library.check_continued(frame, target)
             library.check_objective(booster, frame)
             memory.target, memory.training = target, Training(library.fit_reader(booster, frame))
         return memory.training.fit(booster)

@@ -61,6 +61,7 @@ _RULE_NAMES = (
     *("min_data_in_leaf", "min_data_per_group"),
 )
 _RULE_SPELLINGS = [each for name in _RULE_NAMES for each in (name, *_ALIASES.get(name, "").split())]
+_LOG_LINKS = ("tweedie", "gamma", "poisson")
 _NO_METRIC = {"none", "null", "custom", "na"}
 
 
@@ -188,6 +189,18 @@ class LightGBM(Library):
                 "LightGBM will stop early on l2, not on SMAPE. Pass metric='None' to the "
                 "regressor, and eval_metric=LightGBMMetric() to fit.",
                 stacklevel=2,
+            )
+
+    def check_continued(self, caller: FrameType, target: str) -> None:
+        earlier = base.enclosing_call(caller, "lightgbm.engine", "train", "cv").get("init_model")
+        if earlier is None or target == "log":
+            return
+        if not isinstance(earlier, self.module.Booster):
+            earlier = self.module.Booster(model_file=earlier)
+        if (own := _settings_in_force(earlier).get("objective")) in _LOG_LINKS:
+            raise ValueError(
+                f"init_model was trained with {own!r}, so its trees add up to logs. Continue it on "
+                f"log(y) with target='log'. {base.LOG_LINK_WITH_ZEROS}"
             )
 
     def check_metric(self, booster: Booster, caller: FrameType) -> None:

@@ -1,11 +1,17 @@
 """What our callbacks remember of one booster's fit. Folds never share it, as each has a booster."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from .._loss.fit import Fit
-from .._loss.track import Tracks
+from .._loss.scoring import Pairs
+from .._loss.spaces import find_mismatch
+from .._loss.targets import Target
+from .._loss.track import Tracks, fingerprint
 from .._support.types import Booster
+
+_ROUNDS_OF_PROOF = 3
 
 # Returns the round and the settings, as they are now. It must not keep the booster alive.
 FitReader = Callable[[Booster], Fit]
@@ -43,3 +49,19 @@ class Memory:
     target: str | None = None  # the objective's, once it has run
     training: Training | None = None
     has_checked_stopping: bool = False
+    _looks: Counter[bytes] = field(default_factory=Counter)  # at each eval set, by its labels
+    _cleared: set[bytes] = field(default_factory=set)
+
+    def mismatch_in(self, pairs: Pairs, target: Target) -> str | None:
+        """Return a mismatch that an eval set has shown from its first round on.
+
+        One round is no proof: predictions that climb from zero pass through the labels' logs.
+        """
+        key = fingerprint(pairs.y_true)
+        if key in self._cleared:
+            return None
+        cause = find_mismatch(pairs.y_true, pairs.y_pred, target, may_shift=False)
+        if cause is None:
+            self._cleared.add(key)
+        self._looks[key] += 1
+        return cause if self._looks[key] >= _ROUNDS_OF_PROOF else None

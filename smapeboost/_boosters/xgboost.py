@@ -109,8 +109,6 @@ class XGBoost(Library):
 
     def check_objective(self, booster: Booster, caller: FrameType) -> None:
         call = base.enclosing_call(caller, "xgboost.training", "train", "cv")
-        if call.get("xgb_model") is not None:
-            self._check_continued(call["xgb_model"])
         own = _own_objective(booster)
         is_inert = own == _LOSSES["mae"] and _release(self.module.__version__) >= [3, 4]
         if not (is_inert or own in _INERT_OBJECTIVES):
@@ -129,15 +127,18 @@ class XGBoost(Library):
                 "XGBRegressor, with num_parallel_tree if you want a forest in each round."
             )
 
-    def _check_continued(self, earlier: Any) -> None:
-        """XGBoost reads such a model's start as a level, which hides the logs from our check."""
+    def check_continued(self, caller: FrameType, target: str) -> None:
+        earlier = base.enclosing_call(caller, "xgboost.training", "train").get("xgb_model")
+        if earlier is None:
+            return
         if not isinstance(earlier, self.module.Booster):
             earlier = self.module.Booster(model_file=earlier)
         if (own := _own_objective(earlier)) in _LOG_LINKS:
             raise ValueError(
                 f"xgb_model was trained with {own!r}, so its trees add up to logs, and XGBoost "
                 "would misread its start value. Train a new model on log(y) with target='log', "
-                "and pass the old one's predict(output_margin=True) as base_margin."
+                "and pass the old one's predict(output_margin=True) as base_margin. "
+                + base.LOG_LINK_WITH_ZEROS
             )
 
     def check_stopping(self, booster: Booster, caller: FrameType) -> None:

@@ -20,11 +20,10 @@ def check_labels(y: Array, weight: Array | None, sample: Sample, loss: Loss, fit
         return
     if loss.target.has_units:
         _check_sizes(sample)
-    if cause := find_mismatch(sample.y, sample.p):
+    if cause := find_mismatch(sample.y, sample.p, loss.target, may_shift=True):
         raise ValueError(
-            "The labels and the model or start score that training continues are in different "
-            f"spaces: {cause}. Give labels and a target like that model's. The trees of a Tweedie, "
-            "Poisson or gamma model add up to logs, so continue one on log(y) with target='log'."
+            f"The labels and the booster are in different spaces: {cause}. Transform the labels "
+            "as `target` says, and as they were for any model or start score that you continue."
         )
 
 

@@ -13,6 +13,8 @@ from .._support.types import Array
 DECAY = 0.7  # in each round, so that a reach outlasts a few trees that ignore its row
 # Above this growth, outliers that fill a third of a leaf would carry it off with them.
 FAST_GROWTH = 3.0
+# On levels, large rows that move fast drag the small ones along wherever a tree cannot part them.
+SLOW_GROWTH = 2.0
 _FAR = 1 / 50  # a row whose reach is under this share of its error gets the fast growth
 
 

@@ -1,38 +1,40 @@
 """Notice labels and predictions in different spaces: one holds levels, and the other their logs."""
 
+import math
+
 import numpy as np
 
 from .._support.types import Array
+from .scoring import Pairs
+from .targets import LEVEL, LOG, Target
 
 _ROWS = 1024
-_MIN_SKILL = 0.03  # the share of the labels' variance that converted predictions must explain
-_MARGIN = 1.2  # over the skill of predictions that are merely too high or too low
-_CAUSES = {
-    "the predictions are logs, and the labels are not": (np.exp, np.expm1),
-    "the labels are logs, and the predictions are not": (np.log, np.log1p),
-}
+_LARGEST_LOG = math.log(np.finfo(np.float64).max)
+_HOPELESS = 140.0  # the SMAPE of forecasts that are about six times off
+_LEAST_LOG = 1.5  # nearer to 0, predictions may simply not have left their start
+_SHIFT_MARGIN = 0.8
 
 
-def find_mismatch(y: Array, p: Array) -> str | None:
-    """Return the cause, if the predictions explain the labels only once they are converted."""
+def find_mismatch(y: Array, p: Array, target: Target, *, may_shift: bool) -> str | None:
+    """Return the cause, if predictions that are hopeless become fair once one side is unlogged.
+
+    With `may_shift`, they must also beat the same predictions moved by a constant.
+    """
     stride = len(y) // _ROWS + 1
     y, p = y[::stride].astype(np.float64), p[::stride].astype(np.float64)
-    if np.ptp(p) == 0:
+    if target.is_log and y.max() > _LARGEST_LOG:
+        return f"target={target.name!r} needs logs, but the labels reach {y.max():.4g}"
+    if (score := target.score(Pairs(y, p))) < _HOPELESS:
         return None
-    with np.errstate(all="ignore"):
-        actual, direct = _root(y), _root(p)
-
-        def skill(forecast: Array) -> float:
-            return max(0.0, 1 - np.mean((actual - forecast) ** 2) / actual.var())  # 0 for NaN
-
-        rescaled = direct * (direct @ actual) / (direct @ direct)
-        to_beat = max(_MIN_SKILL, _MARGIN * skill(rescaled))
-        for cause, conversions in _CAUSES.items():
-            if any(skill(_root(convert(p))) > to_beat for convert in conversions):
-                return cause
+    for logs, levels, space, cause in [
+        (p, y, LEVEL, "the predictions are logs, and the labels are not"),
+        (y, p, LOG, "the labels are logs, and the predictions are not"),
+    ]:
+        fair = score / 2
+        if may_shift:
+            fair = min(fair, _SHIFT_MARGIN * space.score(Pairs(y, p + np.median(y - p))))
+        unlogged = np.exp(logs.clip(max=_LARGEST_LOG - 1))
+        best = min(LEVEL.score(Pairs(levels, each)) for each in (unlogged, unlogged - 1))
+        if best < fair and abs(np.median(logs)) > _LEAST_LOG:
+            return cause
     return None
-
-
-def _root(values: Array) -> Array:
-    """Square roots keep the largest rows from deciding alone, and allow zeros as logs do not."""
-    return np.copysign(np.sqrt(np.abs(values)), values)

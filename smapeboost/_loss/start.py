@@ -72,7 +72,8 @@ class Start(NamedTuple):
 def may_start(fit: Fit) -> bool:
     """One round reaches the start, unless it is rounded, fails, is limited or is dropped."""
     is_limited = fit.rules.max_leaf < math.inf and fit.round < _MAX_ROUNDS
-    return fit.round < 2 or fit.is_blank or is_limited or fit.rules.refill > 0
+    is_continued = fit.is_first and fit.isolated_size is None  # its labels may have drifted
+    return fit.round < 2 or fit.is_blank or is_limited or is_continued or fit.rules.refill > 0
 
 
 def plan_start(sample: Sample, loss: Loss, fit: Fit) -> Start | None:

@@ -10,7 +10,6 @@ import numpy as np
 from .._support.checks import non_negative, require_option
 from .._support.types import Array
 from . import kernels, residuals
-from .reach import FAST_GROWTH
 from .scoring import Pairs, Score
 
 TargetName = Literal["level", "ratio", "log", "log1p"]
@@ -23,8 +22,7 @@ class Target:
     levels: Callable[[Array], Array]  # of labels
     score_terms: kernels.Formula
     residual: residuals.Residual
-    # Large rows that move fast drag the small ones along, wherever a tree cannot part them.
-    reach_growth: float = 2.0
+    is_log: bool = False
     has_units: bool = False  # whether the labels are in those of y
     takes_epsilon: bool = False
 
@@ -49,14 +47,14 @@ LEVEL = Target(
     takes_epsilon=True,
 )
 RATIO = Target("ratio", -1.0, lambda y: y + 1, kernels.smape_of_ratios, residuals.of_levels)
-LOG = Target("log", -math.inf, np.exp, kernels.smape_of_logs, residuals.of_logs, FAST_GROWTH)
+LOG = Target("log", -math.inf, np.exp, kernels.smape_of_logs, residuals.of_logs, is_log=True)
 LOG1P = Target(
     "log1p",
     0.0,
     lambda y: np.expm1(y.clip(*kernels.LOG1P_RANGE)),
     kernels.smape_of_log1p,
     residuals.of_log1p,
-    FAST_GROWTH,
+    is_log=True,
     takes_epsilon=True,
 )
 TARGETS = {target.name: target for target in (LEVEL, RATIO, LOG, LOG1P)}

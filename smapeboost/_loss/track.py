@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from .._support.types import Array
-from .reach import Reach
+from .reach import FAST_GROWTH, SLOW_GROWTH, Reach
 
 if TYPE_CHECKING:
     from .step import Step
@@ -46,7 +46,8 @@ class Track:
 
     def reach(self, y: Array, p: Array, step: Step) -> Array:
         self._reach = self._reach or Reach(p, self.round, step.pace)
-        return self._reach.update(y, p, self.round, step.pace, step.target.reach_growth)
+        growth = FAST_GROWTH if step.target.is_log else SLOW_GROWTH
+        return self._reach.update(y, p, self.round, step.pace, growth)
 
 
 class Tracks:
