@@ -96,6 +96,14 @@ def test_epsilon_is_what_is_trained_on(booster):
 
 
 @each_booster
+@pytest.mark.parametrize("zeros", [0.4, 0.8])
+def test_under_an_epsilon_scattered_zeros_win_only_as_a_majority(booster, zeros):
+    y, y_test = 100 * np.array([Y, Y_TEST]) * (np.random.default_rng(0).random((2, len(Y))) > zeros)
+    model = regressor(booster, objective=SMAPEObjective(epsilon=2)).fit(X, y)
+    assert smape(y_test, model.predict(X_TEST), epsilon=2) < 200 * min(zeros, 1 - zeros) + 20
+
+
+@each_booster
 def test_log1p_takes_counts_with_zeros_and_an_epsilon(booster):
     y, y_test = (np.random.default_rng(0).poisson(0.8 * each**2) for each in (Y, Y_TEST))
     ours, mse = (

@@ -9,7 +9,7 @@ from .._support.types import Array
 from . import schedule
 from .fit import Fit, alone
 from .labels import check_labels
-from .sample import draw_sample, refuse_input
+from .sample import Sample, draw_sample, refuse_input
 from .start import Start, may_start, plan_start
 from .step import Loss, Step, plan_step
 from .track import Track, fingerprint
@@ -50,25 +50,34 @@ def _track(y: Array, output: int, fit: Fit) -> Track | None:
 
 
 def _plan(loss: Loss, rows: _Rows, fit: Fit) -> Start | Step:
-    y, p, weight, track = rows
+    y, _, weight, track = rows
     turn, is_start_open = fit.round % len(schedule.KINDS), may_start(fit)
     premises = loss, fit.rules, None if weight is None else fingerprint(weight)
     # Workers sample together, so none of them may skip it.
     may_recall = fit.gather is alone and not is_start_open
     if track and may_recall and (step := track.recall(turn, premises)):
         return step
-    # Zeros are soon fitted, and their errors would say nothing of the others'.
-    sample = draw_sample(y, p, weight, fit, skipped=loss.target.zero)
+    sample = _sample(loss, rows, fit)
     if fit.is_first:
         check_labels(y, weight, sample, loss, fit)
-    if is_start_open:
-        scored = draw_sample(y, p, weight, fit, math.nan) if loss.epsilon else sample
-        if start := plan_start(scored, loss, fit):
-            return start
+    if is_start_open and (start := plan_start(sample, loss, fit)):
+        return start
     step = plan_step(sample, loss, fit)
     if track:
         track.remember(turn, premises, step)
     return step
+
+
+def _sample(loss: Loss, rows: _Rows, fit: Fit) -> Sample:
+    """Leave zeros out, unless an epsilon makes them the typical row.
+
+    Their errors say nothing of the others', and a start near zero would trap rows there.
+    """
+    if loss.epsilon:
+        whole = draw_sample(rows.y, rows.p, rows.weight, fit, skipped=math.nan)
+        if whole.mean(whole.y == loss.target.zero) > 0.5:
+            return whole
+    return draw_sample(rows.y, rows.p, rows.weight, fit, skipped=loss.target.zero)
 
 
 def _derivatives(plan: Start | Step, rows: _Rows, fit: Fit) -> tuple[Array, Array]:
