@@ -24,7 +24,7 @@ JITTER = 0.7  # each row's random weight is uniform within this distance of 1
 SHIFTING_TIME, NARROWING_TIME, SLOWING_TIME = 3.0, 12.0, 20.0
 STEP, DAMPING = 1.7, 1.8
 # A fit at a small learning rate starts with longer steps. At a high one they would overshoot.
-EARLY_STEP, EARLY_TIME, EARLY_LAG = 4.5, 0.7, 20
+EARLY_STEP, EARLY_TIME, EARLY_LAG = 4.5, 0.7, 9
 FIRST_REACH = 2.0  # in sizes, for the round that has no earlier move to go by
 MAX_PACE = 0.7  # of the step size times the learning rate
 MANY_ROWS = 300_000
