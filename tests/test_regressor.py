@@ -348,3 +348,14 @@ def test_a_rare_group_is_found_though_the_first_trees_lack_its_column(booster):
         }
         forecast = SMAPERegressor(regressor(booster, **settings)).fit(X, y).predict(X)
         assert smape(y[y > 100], forecast[y > 100]) < 25
+
+
+def test_a_few_negative_rows_that_no_tree_can_split():
+    booster = regressor("lightgbm", n_estimators=5, min_child_samples=9)
+    model = SMAPERegressor(booster).fit(np.arange(6.0)[:, None], np.repeat([-1.0, -9.0], 3))
+    assert model.predict([[0]]) == pytest.approx(-9)
+
+
+def test_bagging_a_sign_that_has_one_row():
+    booster = regressor("lightgbm", n_estimators=5, subsample=0.7, subsample_freq=1)
+    assert SMAPERegressor(booster).fit([[1.0], [2], [3]], [-1, 2, 2]).predict([[3]]) == 2

@@ -38,6 +38,7 @@ _ALIASES = {
     "min_data_in_leaf": "min_data min_samples_leaf min_child_samples min_data_per_leaf",
     "min_sum_hessian_in_leaf": "min_hessian min_sum_hessian min_child_weight "
     "min_sum_hessian_per_leaf",
+    "bagging_fraction": "bagging sub_row subsample",
     "pos_bagging_fraction": "pos_bagging pos_sub_row pos_subsample",
     "neg_bagging_fraction": "neg_bagging neg_sub_row neg_subsample",
     "early_stopping_round": "early_stopping n_iter_no_change early_stopping_rounds",
@@ -62,6 +63,7 @@ _RULE_NAMES = (
 )
 _RULE_SPELLINGS = [each for name in _RULE_NAMES for each in (name, *_ALIASES.get(name, "").split())]
 _LOG_LINKS = ("tweedie", "gamma", "poisson")
+_NO_CHANCE = 1e-6
 _NO_METRIC = {"none", "null", "custom", "na"}
 
 
@@ -353,6 +355,8 @@ class LightGBM(Library):
             # that is far from its start looks too small to split off, and is never learned.
             params = {"min_data_per_group": 1, "cat_smooth": 1, "num_leaves": 31} | params
             params.pop("sigmoid", None)
+        if (1 - float(params.get("bagging_fraction", 1))) ** len(task.labels) > _NO_CHANCE:
+            params["bagging_fraction"] = 1  # an empty bag aborts, and a rare sign has few rows
         if task.classes:
             params |= {
                 "objective": "binary" if task.classes == 2 else "multiclass",

@@ -77,7 +77,9 @@ class _Training:
     def _typical_size(self, sign: int, rows: Data) -> Task:
         pad = self.model.pad
         logs = np.log(np.abs(rows.y) + pad) - np.log(np.abs(rows.anchor) + pad)
-        self.model.starts[NAMES[sign]] = start = self.job.workers.median(logs, rows.weight_or_ones)
+        # Of two middle values, the objective takes the lower label. It must find nothing to shift.
+        start = sign * self.job.workers.median(sign * logs, rows.weight_or_ones)
+        self.model.starts[NAMES[sign]] = start
         # Times the sign, so that outputs rise with y and monotone constraints keep their sense.
         return Task(rows.X, sign * (logs - start), rows.weight, self.objective)
 
