@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
-from tqdm.auto import tqdm
 
 from ._backtest.contestants import Configured, naive_contestants
 from ._backtest.running import run_backtest
@@ -29,6 +28,7 @@ from ._panel.panel import Panel
 from ._panel.reading import Reader
 from ._support.archive import ReadMember
 from ._support.checks import positive_integer
+from ._support.progress import progress_bar
 from ._support.types import Frame, Plain
 from .ratio import RatioTargetRegressor
 from .regressor import SMAPERegressor
@@ -38,7 +38,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _Forecasts = Record  # named by the pickles of format 1
-_QUIET_SECONDS = 5
 
 
 class PanelForecaster(Saved):
@@ -153,8 +152,7 @@ class PanelForecaster(Saved):
         if "forecast" in (*settings.reader().schema.id_cols, self.time_col):
             raise ValueError("id_col and time_col cannot be 'forecast', the result's own column")
         reader, panel = settings.reader().learn(frame, self.freq)
-        shown = {"disable": not self.progress, "delay": _QUIET_SECONDS, "leave": False}
-        with tqdm(total=settings.stages, unit="stage", mininterval=0, **shown) as bar:
+        with progress_bar(settings.stages, "stage", is_shown=self.progress) as bar:
 
             def on_stage(name: str) -> None:
                 bar.set_description(name, refresh=False)

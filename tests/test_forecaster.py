@@ -126,7 +126,7 @@ def test_an_interrupted_fit_leaves_the_older_model_whole(monkeypatch):
     ("progress", "quiet_seconds", "shows"), [(True, 0, True), (False, 0, False), (True, 999, False)]
 )
 def test_only_a_long_fit_shows_progress(progress, quiet_seconds, shows, monkeypatch, capsys):
-    monkeypatch.setattr("smapeboost.forecaster._QUIET_SECONDS", quiet_seconds)
+    monkeypatch.setattr("smapeboost._support.progress._QUIET_SECONDS", quiet_seconds)
     quick_forecaster(horizon=2).set_params(progress=progress).fit(PAST)
     assert ("tuning chain" in capsys.readouterr().err) == shows
 
