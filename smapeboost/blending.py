@@ -12,7 +12,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ._estimators.blending import combine, fit_weights
+from ._estimators.blending import combine, combine_in_units, fit_weights
 from ._estimators.columns import Columns, as_table
 from ._estimators.data import Given
 from ._estimators.lattice import find_unit, is_multiple, round_signed
@@ -123,13 +123,7 @@ class SMAPEBlender(RegressorMixin, Saved):
     def predict(self, X: Table) -> Array:
         """Blend each row's forecasts. A frame's columns are matched by name."""
         check_is_fitted(self)
-        forecasts = self._read(X)
-        combined = combine(forecasts, self.weights_)
-        if not self.unit_:
-            return combined
-        # Where no member forecasts a whole unit, the unit may be no law for this row.
-        is_whole = is_multiple(np.abs(forecasts), self.unit_).any(axis=1)
-        return np.where(is_whole, round_signed(combined, self.unit_, self._epsilon / 2), combined)
+        return combine_in_units(self._read(X), self.weights_, self.unit_, self._epsilon)
 
     def score(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the share of the best constant's SMAPE that the blend removes."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, ClassVar, Never, Self
 
 import narwhals.stable.v2 as nw
@@ -96,8 +96,12 @@ class AnchoredRegressor(RegressorMixin, Saved):
         *,
         trusts_anchor: bool = False,
         epsilon: float = 0.0,
+        columns: Columns | None = None,
     ) -> Self:
-        """Train on the first set, and score any others with our own epsilon or else this one."""
+        """Train on the first set, and score any others with our own epsilon or else this one.
+
+        `columns` are those of a larger table that the sets are cut from.
+        """
         X, fraction = sets[0].X, self.validation_fraction
         if not (fraction is None or (is_real(fraction) and 0 < fraction < 1)):
             raise ValueError(f"validation_fraction must be between 0 and 1, but is {fraction!r}")
@@ -120,7 +124,9 @@ class AnchoredRegressor(RegressorMixin, Saved):
             data, files = cluster.fit(twin, given, library, sets, missing, rounds)
             return self._import_state(data, files.__getitem__)
         table = as_table(X)
-        columns = Columns.of(table, missing, bool(library and library.absent_is_missing))
+        zero_is_missing = bool(library and library.absent_is_missing) and sparse.issparse(table)
+        columns = columns or Columns.of(table)
+        columns = replace(columns, missing=missing, zero_is_missing=zero_is_missing)
         self._prepare(columns, list(getattr(table, "columns", [])), estimator)
         rows = [self._check_rows(given) for given in sets]
         return self._fit_rows(
@@ -171,13 +177,15 @@ class AnchoredRegressor(RegressorMixin, Saved):
 
     def _refit(self, X: Table, y: ArrayLike, growth: float = 1.0, **changes: Any) -> Self:
         """Return a copy fitted on other rows, with this fit's tree counts times `growth`."""
+        copy = clone(self).set_params(early_stopping_rounds=None, **changes)
+        return copy._fit_sets([Given(X, y, None)], self._grown_rounds(growth), trusts_anchor=True)
+
+    def _grown_rounds(self, growth: float) -> dict[str, int]:
         # A sign that only the new rows have has no count of its own.
         rounds = dict.fromkeys(("negative", "positive", "sign"), _UNTUNED_ROUNDS) | self.rounds_
         estimator = self._estimator_in_use()
         most = library.max_rounds(estimator) if (library := library_of(estimator)) else 1
-        rounds = {name: min(round(count * max(growth, 1)), most) for name, count in rounds.items()}
-        copy = clone(self).set_params(early_stopping_rounds=None, **changes)
-        return copy._fit_sets([Given(X, y, None)], rounds, trusts_anchor=True)
+        return {name: min(round(count * max(growth, 1)), most) for name, count in rounds.items()}
 
     def predict(self, X: Table) -> Array:
         """Forecast in the target's own units. A frame's columns are matched by name.
