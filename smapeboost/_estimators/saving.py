@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import copy
 import datetime
+import inspect
 from dataclasses import asdict, is_dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from dateutil.relativedelta import weekday
+from sklearn import model_selection
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -25,7 +27,11 @@ from ..objective import SMAPEObjective
 _CLASSES: dict[str, Any] = {"SMAPEObjective": SMAPEObjective}
 
 _OFFSETS = {name: getattr(pd.offsets, name) for name in pd.offsets.__all__}
+_SPLITTERS = {
+    name: kind for name, kind in vars(model_selection).items() if hasattr(kind, "get_n_splits")
+}
 _PLAIN: Plain = {
+    "splitter": lambda content: _SPLITTERS[content[0]](**content[1]),
     "tuple": tuple,
     "dict": dict,
     "time": pd.Timestamp,
@@ -178,10 +184,18 @@ def to_json(value: Any) -> Any:
     if library := library_of(value):
         local = value if library.owns(value) else library.local_twin(value)
         return {library.regressor: to_json(local.get_params(deep=False))}
-    if _CLASSES.get(name := type(value).__name__) is type(value):
+    if _SPLITTERS.get(name := type(value).__name__) is type(value):
+        return {"splitter": [name, to_json(_splitter_settings(value))]}
+    if _CLASSES.get(name) is type(value):
         is_plain = is_dataclass(value)
         return {name: to_json(asdict(value) if is_plain else value.get_params(deep=False))}
     raise ValueError(f"save writes no pickle, so it cannot hold {value!r}; use pickle instead")
+
+
+def _splitter_settings(splitter: Any) -> Plain:
+    """Splitters have no `get_params`, and the repeated ones keep some settings in `cvargs`."""
+    held = vars(splitter) | getattr(splitter, "cvargs", {})
+    return {name: held[name] for name in inspect.signature(type(splitter)).parameters}
 
 
 def from_json(value: Any) -> Any:
