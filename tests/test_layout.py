@@ -19,6 +19,8 @@ LAYERS = [
     {"objective", "eval_metrics"},
     {"_estimators"},
     {"regressor", "ratio", "blending"},
+    {"_ensemble"},
+    {"regressor_cv"},
     {"_panel"},
     {"_forecasting"},
     {"_backtest"},

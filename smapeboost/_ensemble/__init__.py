@@ -1,0 +1,1 @@
+"""The members and folds of SMAPERegressorCV."""
