@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from .forecaster import PanelForecaster
     from .ratio import RatioTargetRegressor
     from .regressor import SMAPERegressor
+    from .regressor_cv import SMAPERegressorCV
 
 # Loaded on first use: scikit-learn and pandas take longer to import than all the rest.
 _LAZY = {
@@ -32,6 +33,7 @@ _LAZY = {
     "RatioTargetRegressor": "ratio",
     "SMAPEBlender": "blending",
     "SMAPERegressor": "regressor",
+    "SMAPERegressorCV": "regressor_cv",
     "blend": "blending",
     "compare": "comparison",
 }
@@ -43,6 +45,7 @@ __all__ = [
     "SMAPEBlender",
     "SMAPEObjective",
     "SMAPERegressor",
+    "SMAPERegressorCV",
     "XGBoostMetric",
     "bias",
     "blend",

@@ -85,6 +85,7 @@ class Library(ABC):
     dask_regressor: ClassVar[str]
     suffix: ClassVar[str]
     panel_shape: ClassVar[Plain]
+    member_shapes: ClassVar[dict[str, Plain]]  # of SMAPERegressorCV's trees
     quiet: ClassVar[Plain] = {}
     absent_is_missing: ClassVar[bool] = False  # in a sparse matrix; otherwise it is zero
 

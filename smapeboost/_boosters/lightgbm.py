@@ -64,6 +64,7 @@ _RULE_NAMES = (
 _RULE_SPELLINGS = [each for name in _RULE_NAMES for each in (name, *_ALIASES.get(name, "").split())]
 _LOG_LINKS = ("tweedie", "gamma", "poisson")
 _NO_CHANCE = 1e-6
+_BY_COLUMN: Plain = {"force_col_wise": True}  # or LightGBM would choose its way by the clock
 _NO_METRIC = {"none", "null", "custom", "na"}
 
 
@@ -159,6 +160,14 @@ class LightGBM(Library):
         "num_leaves": 63,
         "min_child_samples": 50,
         "subsample_for_bin": 5_000,
+    }
+    member_shapes: ClassVar[dict[str, Plain]] = {
+        "plain": _BY_COLUMN | {"num_leaves": 20, "min_child_samples": 3, "colsample_bynode": 0.5},
+        "deep": _BY_COLUMN | {"num_leaves": 96, "min_child_samples": 1},
+        "sampled": _BY_COLUMN
+        | {"num_leaves": 40, "min_child_samples": 3, "colsample_bytree": 0.7}
+        | {"subsample": 0.7, "subsample_freq": 1},
+        "small": _BY_COLUMN | {"num_leaves": 16, "min_child_samples": 5, "colsample_bytree": 0.7},
     }
     quiet: ClassVar[Plain] = {"verbose": -1}
 

@@ -89,6 +89,12 @@ class XGBoost(Library):
     name, regressor, dask_regressor, suffix = "xgboost", "XGBRegressor", "DaskXGBRegressor", "ubj"
     absent_is_missing = True
     panel_shape: ClassVar[Plain] = {"max_depth": 8, "min_child_weight": 100}
+    member_shapes: ClassVar[dict[str, Plain]] = {
+        "plain": {"max_depth": 5, "min_child_weight": 3, "colsample_bynode": 0.5},
+        "deep": {"max_depth": 9},
+        "sampled": {"max_depth": 6, "colsample_bytree": 0.7, "subsample": 0.7},
+        "small": {"max_depth": 4, "min_child_weight": 5, "colsample_bytree": 0.7},
+    }
 
     def fit_reader(self, booster: Booster, caller: FrameType | None) -> FitReader:
         # Reading the settings takes longer than the whole step on a few thousand rows.

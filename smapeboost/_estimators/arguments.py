@@ -16,6 +16,7 @@ _ADVICE = {
     "callbacks": "set early_stopping_rounds on the regressor, or pass on_round",
     "early_stopping_rounds": "set it on the regressor",
     "eval_metric": "the regressor always evaluates SMAPE; read evals_result_",
+    "eval_set": "the folds of `cv` are the evaluation sets; put those rows in X",
     "eval_names": "evals_result_ lists the sets in their order",
     "verbose": "nothing is printed; pass on_round to follow the fit",
     "init_score": _START,

@@ -1,0 +1,271 @@
+"""The lowest SMAPE on a table: unlike models in folds, each stopped early, and their blend."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from functools import partial
+from typing import Any, Never, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from ._ensemble import members
+from ._ensemble.folds import OutOfFold, make_folds, middle, trains_on_all
+from ._ensemble.running import Runner, seed_of
+from ._ensemble.storage import export_models, import_models
+from ._estimators.anchor import AnchorKey, anchor_positions
+from ._estimators.arguments import refuse_arguments
+from ._estimators.blending import combine_in_units
+from ._estimators.cluster import is_dask
+from ._estimators.columns import Columns, as_table
+from ._estimators.data import Given
+from ._estimators.saving import Saved, State
+from ._estimators.skill import smape_skill
+from ._support.archive import ReadMember
+from ._support.checks import largest_weight, non_negative
+from ._support.types import Array, Estimator, PathLike, Plain, Table
+from .metrics import smape
+from .regressor import SMAPERegressor
+
+_ROWS_WORTH_THREADS = 1000
+
+
+class SMAPERegressorCV(RegressorMixin, Saved):
+    """Train unlike models in folds, stop each early, and blend them for the lowest SMAPE.
+
+    It takes the same X and y as `SMAPERegressor`, and about thirty times as long.
+
+    Parameters
+    ----------
+    estimators : list of regressors or of (name, regressor), optional
+        Replaces the default members. Each is any scikit-learn regressor that forecasts y in
+        its own units. `SMAPERegressor` and `RatioTargetRegressor` around a booster are stopped
+        early on their fold, and others are fitted as they are.
+    anchor, epsilon
+        As in `SMAPERegressor`. They apply to each such member that sets none of its own.
+    cv : int, splitter or list of (train, test) positions
+        A count gives shuffled folds, which keep each of the `groups` whole. Where some rows
+        are in no fold's training set, as under `TimeSeriesSplit`, each member is fitted once
+        more on all rows, and that model forecasts.
+    n_jobs : int, optional
+        How many fits run side by side, each on one thread. The default is one for each core.
+    random_state : int, RandomState or None
+        Seeds the folds and the members. One seed gives one model for any `n_jobs`.
+    progress : bool
+        Whether a fit that takes over five seconds shows a progress bar.
+
+    Attributes
+    ----------
+    oof_prediction_ : array
+        Each row's out-of-fold forecast by the blend, or NaN where no fold tests the row.
+    oof_score_ : float
+        Their SMAPE. It is a little optimistic, since each fold picks its own stopping round.
+    weights_ : array
+        Each member's weight. They add up to 1.
+    estimators_ : list of lists
+        For each member, the fitted models that forecast.
+    leaderboard_ : pandas.DataFrame
+        A row for each member and for "blend", with out-of-fold "smape", "weight" and "seconds".
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(200, 2))
+    >>> model = SMAPERegressorCV().fit(X, 100 * np.exp(X[:, 0]))
+    >>> model.oof_score_ < 5
+    True
+    """
+
+    _fitted = (
+        *("estimators_", "weights_", "oof_prediction_", "oof_score_", "leaderboard_"),
+        *("_columns", "_unit", "_epsilon"),
+    )
+
+    def __init__(
+        self,
+        estimators: Iterable[Estimator | tuple[str, Estimator]] | None = None,
+        *,
+        anchor: AnchorKey = None,
+        epsilon: float = 0.0,
+        cv: Any = 5,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        progress: bool = True,
+    ) -> None:
+        self.estimators = estimators
+        self.anchor = anchor
+        self.epsilon = epsilon
+        self.cv = cv
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.progress = progress
+
+    def fit(
+        self,
+        X: Table,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        **unknown: Never,
+    ) -> Self:
+        """Fit on y in its own units. `groups` gives each row's group, for `cv`."""
+        refuse_arguments(type(self).__name__, unknown)
+        self._forget()
+        epsilon, seed = non_negative(self.epsilon, "epsilon"), seed_of(self.random_state)
+        data = self._check_rows(X, y, sample_weight)
+        weight = np.ones(len(data.y)) if data.weight is None else data.weight
+        largest_weight(weight)
+        named = self._members(data)
+        folds = make_folds(self.cv, data.X, data.y, weight, groups, seed)
+        needs_refit = not trains_on_all(folds, weight)
+        prepared = partial(members.prepared, anchor=self.anchor, epsilon=epsilon)
+
+        total = len(named) * (len(folds) + needs_refit)
+        with Runner(self.n_jobs, total, self.progress) as run:
+            fits = run(
+                partial(members.fit_fold, name, prepared(member, seed=seed + k), data, fold)
+                for name, member in named.items()
+                for k, fold in enumerate(folds)
+            )
+            by_member = [fits[k : k + len(folds)] for k in range(0, len(fits), len(folds))]
+            final, seconds = by_member, np.sum([[f.seconds for f in m] for m in by_member], axis=1)
+            if needs_refit:
+                rows = np.flatnonzero(weight)
+                most, largest = max((len(fold.train), k) for k, fold in enumerate(folds))
+                refit = partial(members.refit, data=data, rows=rows, growth=len(rows) / most)
+                final = [[fit] for fit in run(partial(refit, m[largest].model) for m in by_member)]
+                seconds += [fit.seconds for (fit,) in final]
+
+        columns = [np.concatenate([fit.forecasts for fit in each]) for each in by_member]
+        table = OutOfFold.of(folds, np.column_stack(columns), data.y, weight)
+        blender, blended = table.blender(epsilon), table.blended(folds, epsilon)
+        options: Plain = {"sample_weight": table.weight, "epsilon": epsilon}
+        scores = [smape(table.y, column, **options) for column in (*columns, blended)]
+        self.leaderboard_ = pd.DataFrame(
+            {
+                "smape": scores,
+                "weight": [*blender.weights_, 1],
+                "seconds": [*seconds, sum(seconds)],
+            },
+            pd.Index([*named, "blend"], name="member"),
+        )
+        self.oof_prediction_, self.oof_score_ = table.by_row(blended, len(data.y)), scores[-1]
+        self.weights_, self._unit = blender.weights_, blender.unit_
+        self._columns, self._epsilon = data.columns, epsilon
+        self.estimators_ = [[fit.model for fit in each] for each in final]
+        return self
+
+    def predict(self, X: Table) -> Array:
+        """Forecast in the target's own units. A frame's columns are matched by name."""
+        check_is_fitted(self)
+        X = _native(self._columns.align(_as_local_table(X), type(self).__name__))
+        named = zip(self.leaderboard_.index, self.estimators_, strict=False)
+        used = [pair for pair, weight in zip(named, self.weights_, strict=True) if weight]
+        tasks = [partial(members.forecast, name, m, X) for name, models in used for m in models]
+        if X.shape[0] < _ROWS_WORTH_THREADS:
+            columns = [task() for task in tasks]
+        else:
+            with Runner(self.n_jobs) as run:
+                columns = run(tasks)
+        rounding = self._unit, self._epsilon
+        forecasts = [middle(part, *rounding) for part in np.split(np.array(columns), len(used))]
+        weights = self.weights_[self.weights_ > 0]
+        return combine_in_units(np.column_stack(forecasts), weights, *rounding)
+
+    def score(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the share of the best constant's SMAPE that the model removes."""
+        return smape_skill(y, self.predict(X), sample_weight, self._epsilon)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model atomically to one file that holds no pickle."""
+        check_is_fitted(self)
+        for first, *_ in self.estimators_:
+            if not isinstance(first, SMAPERegressor):
+                raise ValueError(
+                    f"save writes no pickle, so it cannot hold the member {first!r}; use pickle"
+                )
+        super().save(path)
+
+    @property
+    def n_features_in_(self) -> int:
+        check_is_fitted(self)
+        return len(self._columns.categories)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        check_is_fitted(self)
+        return self._columns.feature_names()
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Each feature's share of the importance, averaged over the models that report one."""
+        check_is_fitted(self)
+        reports: list[Any] = [
+            getattr(m, "feature_importances_", ()) for each in self.estimators_ for m in each
+        ]
+        shares = [r / (np.sum(r) or 1) for r in reports if np.shape(r) == (self.n_features_in_,)]
+        if not shares:
+            raise AttributeError("No member has feature_importances_")
+        return np.sum(shares, axis=0) / (np.sum(shares) or 1)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        given = {} if self.estimators is None else members.named_members(self.estimators)
+        own = [get_tags(m).input_tags for m in given.values() if hasattr(m, "__sklearn_tags__")]
+        tags.input_tags.allow_nan = all(each.allow_nan for each in own)
+        tags.input_tags.sparse = all(each.sparse for each in own)
+        return tags
+
+    def _check_rows(self, X: Table, y: Any, weight: Any) -> members.Rows:
+        table = _as_local_table(X)
+        columns = Columns.of(table)
+        if self.estimators is None:  # other members may read what ours cannot, such as dates
+            columns.encode(table)
+        anchor_positions(self.anchor, columns, list(getattr(table, "columns", [])))
+        return members.Rows(_native(table), *Given(X, y, weight).target(table.shape[0]), columns)
+
+    def _members(self, data: members.Rows) -> dict[str, Estimator]:
+        if self.estimators is None:
+            return members.default_members(len(data.y))
+        named = members.named_members(self.estimators)
+        if data.weight is not None:
+            for name, member in named.items():
+                members.require_takes_weights(name, member)
+        return named
+
+    def _export_state(self) -> State:
+        models, files = export_models(self.estimators_)
+        data = {
+            "models": models,
+            "leaderboard": self.leaderboard_.to_dict("tight"),
+            "weights": self.weights_.tolist(),
+            "oof_score": self.oof_score_,
+            "columns": asdict(self._columns),
+            "unit": self._unit,
+            "epsilon": self._epsilon,
+        }
+        return State(data, files | {"oof_prediction": self.oof_prediction_.astype("<f8").tobytes()})
+
+    def _import_state(self, data: Plain, read: ReadMember) -> Self:
+        self.leaderboard_ = pd.DataFrame.from_dict(data["leaderboard"], "tight")
+        self.weights_, self.oof_score_ = np.array(data["weights"]), data["oof_score"]
+        self.oof_prediction_ = np.frombuffer(read("oof_prediction"), "<f8").astype(np.float64)
+        self._columns = Columns(**data["columns"])
+        self._unit, self._epsilon = data["unit"], data["epsilon"]
+        self.estimators_ = import_models(data["models"], read)
+        return self
+
+
+def _as_local_table(X: Table) -> Any:
+    if is_dask(X):
+        raise TypeError("X is a Dask collection; compute it first, or use SMAPERegressor")
+    return as_table(X)
+
+
+def _native(table: Any) -> Table:
+    return nw.to_native(table, pass_through=True)
