@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from typing import Any, Never, Self
@@ -19,8 +19,8 @@ from ._ensemble import members
 from ._ensemble.folds import OutOfFold, make_folds, middle, trains_on_all
 from ._ensemble.running import Runner, seed_of
 from ._ensemble.storage import export_models, import_models
-from ._estimators.anchor import AnchorKey, anchor_positions
-from ._estimators.arguments import refuse_arguments
+from ._estimators.anchor import AnchorKey
+from ._estimators.arguments import ADVICE_FOR_FOLDS, refuse_arguments
 from ._estimators.blending import combine_in_units
 from ._estimators.cluster import is_dask
 from ._estimators.columns import Columns, as_table
@@ -29,32 +29,35 @@ from ._estimators.saving import Saved, State
 from ._estimators.skill import smape_skill
 from ._support.archive import ReadMember
 from ._support.checks import largest_weight, non_negative
-from ._support.types import Array, Estimator, PathLike, Plain, Table
+from ._support.types import Array, Estimator, Plain, Table
 from .metrics import smape
-from .regressor import SMAPERegressor
 
 _ROWS_WORTH_THREADS = 1000
+_LEAST_WEIGHT = 1e-6  # in case the only members that report importances have no weight
 
 
 class SMAPERegressorCV(RegressorMixin, Saved):
     """Train unlike models in folds, stop each early, and blend them for the lowest SMAPE.
 
-    It takes the same X and y as `SMAPERegressor`, and about thirty times as long.
+    It takes the same X and y as `SMAPERegressor`, and thirty to forty times its processor time.
 
     Parameters
     ----------
-    estimators : list of regressors or of (name, regressor), optional
+    estimators : list of regressors or of (name, regressor), or dict, optional
         Replaces the default members. Each is any scikit-learn regressor that forecasts y in
         its own units. `SMAPERegressor` and `RatioTargetRegressor` around a booster are stopped
         early on their fold, and others are fitted as they are.
-    anchor, epsilon
-        As in `SMAPERegressor`. They apply to each such member that sets none of its own.
+    anchor : str, int or list of them, optional
+        As in `SMAPERegressor`. It applies to each member of those two classes that sets none.
+    epsilon : float
+        As in `smape`, for the blend, the scores and each `SMAPERegressor` member that sets none.
     cv : int, splitter or list of (train, test) positions
         A count gives shuffled folds, which keep each of the `groups` whole. Where some rows
         are in no fold's training set, as under `TimeSeriesSplit`, each member is fitted once
         more on all rows, and that model forecasts.
     n_jobs : int, optional
-        How many fits run side by side, each on one thread. The default is one for each core.
+        How many fits run side by side, each on one thread. The default is one for each core,
+        or `OMP_NUM_THREADS` if that is lower.
     random_state : int, RandomState or None
         Seeds the folds and the members. One seed gives one model for any `n_jobs`.
     progress : bool
@@ -65,13 +68,16 @@ class SMAPERegressorCV(RegressorMixin, Saved):
     oof_prediction_ : array
         Each row's out-of-fold forecast by the blend, or NaN where no fold tests the row.
     oof_score_ : float
-        Their SMAPE. It is a little optimistic, since each fold picks its own stopping round.
+        Their SMAPE. A fold picks its own stopping round, and is blended with weights from the
+        other folds' forecasts, whose models trained on it. The manual measures the effect.
     weights_ : array
         Each member's weight. They add up to 1.
     estimators_ : list of lists
         For each member, the fitted models that forecast.
     leaderboard_ : pandas.DataFrame
         A row for each member and for "blend", with out-of-fold "smape", "weight" and "seconds".
+    feature_importances_ : array
+        From the members that report them. By default those are the two of trees alone.
 
     Examples
     --------
@@ -88,7 +94,7 @@ class SMAPERegressorCV(RegressorMixin, Saved):
 
     def __init__(
         self,
-        estimators: Iterable[Estimator | tuple[str, Estimator]] | None = None,
+        estimators: Sequence[Any] | Mapping[str, Estimator] | None = None,
         *,
         anchor: AnchorKey = None,
         epsilon: float = 0.0,
@@ -114,13 +120,18 @@ class SMAPERegressorCV(RegressorMixin, Saved):
         **unknown: Never,
     ) -> Self:
         """Fit on y in its own units. `groups` gives each row's group, for `cv`."""
-        refuse_arguments(type(self).__name__, unknown)
+        refuse_arguments(type(self).__name__, unknown, ADVICE_FOR_FOLDS)
         self._forget()
         epsilon, seed = non_negative(self.epsilon, "epsilon"), seed_of(self.random_state)
-        data = self._check_rows(X, y, sample_weight)
+        table = _as_local_table(X)
+        named = self._members(table.shape[0])
+        columns = members.columns_for(named.values(), table, self.anchor)
+        target = Given(X, y, sample_weight).target(table.shape[0])
+        data = members.Rows(_native(table), *target, columns)
         weight = np.ones(len(data.y)) if data.weight is None else data.weight
         largest_weight(weight)
-        named = self._members(data)
+        if data.weight is not None:
+            members.require_take_weights(named)
         folds = make_folds(self.cv, data.X, data.y, weight, groups, seed)
         needs_refit = not trains_on_all(folds, weight)
         prepared = partial(members.prepared, anchor=self.anchor, epsilon=epsilon)
@@ -141,11 +152,11 @@ class SMAPERegressorCV(RegressorMixin, Saved):
                 final = [[fit] for fit in run(partial(refit, m[largest].model) for m in by_member)]
                 seconds += [fit.seconds for (fit,) in final]
 
-        columns = [np.concatenate([fit.forecasts for fit in each]) for each in by_member]
-        table = OutOfFold.of(folds, np.column_stack(columns), data.y, weight)
-        blender, blended = table.blender(epsilon), table.blended(folds, epsilon)
-        options: Plain = {"sample_weight": table.weight, "epsilon": epsilon}
-        scores = [smape(table.y, column, **options) for column in (*columns, blended)]
+        forecasts = [np.concatenate([fit.forecasts for fit in each]) for each in by_member]
+        oof = OutOfFold.of(folds, np.column_stack(forecasts), data.y, weight)
+        blender, blended = oof.blender(epsilon), oof.blended(folds, data.y, epsilon)
+        options: Plain = {"sample_weight": oof.weight, "epsilon": epsilon}
+        scores = [smape(oof.y, column, **options) for column in (*forecasts, blended)]
         self.leaderboard_ = pd.DataFrame(
             {
                 "smape": scores,
@@ -154,9 +165,9 @@ class SMAPERegressorCV(RegressorMixin, Saved):
             },
             pd.Index([*named, "blend"], name="member"),
         )
-        self.oof_prediction_, self.oof_score_ = table.by_row(blended, len(data.y)), scores[-1]
+        self.oof_prediction_, self.oof_score_ = oof.by_row(blended, len(data.y)), scores[-1]
         self.weights_, self._unit = blender.weights_, blender.unit_
-        self._columns, self._epsilon = data.columns, epsilon
+        self._columns, self._epsilon = columns, epsilon
         self.estimators_ = [[fit.model for fit in each] for each in final]
         return self
 
@@ -181,16 +192,6 @@ class SMAPERegressorCV(RegressorMixin, Saved):
         """Return the share of the best constant's SMAPE that the model removes."""
         return smape_skill(y, self.predict(X), sample_weight, self._epsilon)
 
-    def save(self, path: PathLike) -> None:
-        """Write the model atomically to one file that holds no pickle."""
-        check_is_fitted(self)
-        for first, *_ in self.estimators_:
-            if not isinstance(first, SMAPERegressor):
-                raise ValueError(
-                    f"save writes no pickle, so it cannot hold the member {first!r}; use pickle"
-                )
-        super().save(path)
-
     @property
     def n_features_in_(self) -> int:
         check_is_fitted(self)
@@ -203,12 +204,14 @@ class SMAPERegressorCV(RegressorMixin, Saved):
 
     @property
     def feature_importances_(self) -> Array:
-        """Each feature's share of the importance, averaged over the models that report one."""
+        """Each feature's share, averaged by weight over the members that report importances."""
         check_is_fitted(self)
-        reports: list[Any] = [
-            getattr(m, "feature_importances_", ()) for each in self.estimators_ for m in each
+        shares = [
+            (weight + _LEAST_WEIGHT) * report / (np.sum(report) or 1)
+            for models, weight in zip(self.estimators_, self.weights_, strict=True)
+            for report in (getattr(model, "feature_importances_", None) for model in models)
+            if report is not None and np.shape(report) == (self.n_features_in_,)
         ]
-        shares = [r / (np.sum(r) or 1) for r in reports if np.shape(r) == (self.n_features_in_,)]
         if not shares:
             raise AttributeError("No member has feature_importances_")
         return np.sum(shares, axis=0) / (np.sum(shares) or 1)
@@ -221,22 +224,10 @@ class SMAPERegressorCV(RegressorMixin, Saved):
         tags.input_tags.sparse = all(each.sparse for each in own)
         return tags
 
-    def _check_rows(self, X: Table, y: Any, weight: Any) -> members.Rows:
-        table = _as_local_table(X)
-        columns = Columns.of(table)
-        if self.estimators is None:  # other members may read what ours cannot, such as dates
-            columns.encode(table)
-        anchor_positions(self.anchor, columns, list(getattr(table, "columns", [])))
-        return members.Rows(_native(table), *Given(X, y, weight).target(table.shape[0]), columns)
-
-    def _members(self, data: members.Rows) -> dict[str, Estimator]:
+    def _members(self, rows: int) -> dict[str, Estimator]:
         if self.estimators is None:
-            return members.default_members(len(data.y))
-        named = members.named_members(self.estimators)
-        if data.weight is not None:
-            for name, member in named.items():
-                members.require_takes_weights(name, member)
-        return named
+            return members.default_members(rows)
+        return members.named_members(self.estimators)
 
     def _export_state(self) -> State:
         models, files = export_models(self.estimators_)

@@ -9,16 +9,19 @@ import pytest
 from helpers import anchored_data, each_booster, positive_data, regressor, run_python
 from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin, clone
-from sklearn.compose import TransformedTargetRegressor
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold, RepeatedKFold, TimeSeriesSplit
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_info, threadpool_limits
 
-from smapeboost import SMAPERegressor, SMAPERegressorCV, smape
+from smapeboost import RatioTargetRegressor, SMAPERegressor, SMAPERegressorCV, smape
 from smapeboost._boosters.libraries import LIBRARIES
+from smapeboost._ensemble.running import Runner
 
 X, Y = positive_data(400)
 X_TEST, Y_TEST = positive_data(seed=1)
@@ -110,12 +113,14 @@ def test_it_saves_and_pickles(fitted, tmp_path):
 
 @pytest.mark.parametrize("cv", [TimeSeriesSplit(2, gap=3), list(KFold(2).split(X))])
 def test_it_saves_with_a_splitter_and_regressors_of_ours(cv, tmp_path):
+    X, y = anchored_data(400)
     members = {"own": SMAPERegressor(regressor("xgboost", n_estimators=5))}
-    model = SMAPERegressorCV(members, cv=cv).fit(X, Y)
+    members["ratio"] = RatioTargetRegressor(regressor("lightgbm", n_estimators=5), anchor=0)
+    model = SMAPERegressorCV(members, cv=cv).fit(X, y)
     model.save(tmp_path / "model")
     copy = SMAPERegressorCV.load(tmp_path / "model")
     np.testing.assert_array_equal(copy.predict(X), model.predict(X))
-    np.testing.assert_array_equal(clone(copy).fit(X, Y).oof_prediction_, model.oof_prediction_)
+    np.testing.assert_array_equal(clone(copy).fit(X, y).oof_prediction_, model.oof_prediction_)
 
 
 def test_zeros_both_signs_and_whole_units(either_booster):
@@ -204,15 +209,49 @@ def test_a_members_forecast_is_the_median_of_its_folds(lasts, expected):
     assert model.predict(rows[:1]) == [expected]
 
 
-def test_groups_stay_whole_and_members_get_one_thread():
+@pytest.mark.parametrize("cv", [3, None])
+def test_groups_stay_whole_and_members_get_one_thread(cv):
     rows, groups = np.arange(60.0)[:, None], np.arange(60) // 10
     (spies,) = (
-        SMAPERegressorCV([Spy(-1)], cv=3, n_jobs=2).fit(rows, Y[:60], groups=groups).estimators_
+        SMAPERegressorCV([Spy(-1)], cv=cv, n_jobs=2).fit(rows, Y[:60], groups=groups).estimators_
     )
     for spy in spies:
         assert set(np.bincount(groups[spy.rows_.astype(int)])) <= {0, 10}
         assert spy.n_jobs == 1
         assert spy.thread_ != threading.get_ident()
+
+
+def test_overlapping_calls_leave_the_threads_of_blas_as_they_were():
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(2, "blas"):
+        before, first, second = threads(), Runner(1).__enter__(), Runner(1).__enter__()
+        first.close()
+        assert 1 in threads()
+        second.close()
+        assert threads() == before
+
+
+def test_a_pipeline_gets_its_weights_and_columns_that_ours_could_not_read():
+    frame = pd.DataFrame({"a": X[:, 0], "tags": [[]] * len(X)})
+    member = make_pipeline(make_column_transformer(("passthrough", ["a"])), DummyRegressor())
+    model = SMAPERegressorCV([member]).fit(frame, 1.0 + (Y > 1), np.where(Y > 1, 1e-9, 1))
+    assert model.predict(frame[:1]) == pytest.approx(1)
+
+
+def test_importances_follow_the_weights():
+    members = [
+        SMAPERegressor(regressor("lightgbm", interaction_constraints=[[column]]))
+        for column in (0, 2)
+    ]
+    importances = SMAPERegressorCV(members, cv=2).fit(X, Y).feature_importances_
+    assert importances[0] > 3 * importances[2]
+
+
+def test_every_fold_is_blended_in_whole_units():
+    model = SMAPERegressorCV(cv=TimeSeriesSplit(2)).fit(X, np.ceil(5 * Y))
+    np.testing.assert_array_equal(model.oof_prediction_, model.oof_prediction_.round())
 
 
 def test_repeated_folds_give_each_row_one_forecast():
@@ -234,7 +273,7 @@ def test_the_users_members(tmp_path):
         None,
     )
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), twin.predict(X))
-    with pytest.raises(ValueError, match=r"RandomForest.*use pickle"):
+    with pytest.raises(ValueError, match=r"use pickle"):
         model.save(tmp_path / "model")
 
 
@@ -254,6 +293,8 @@ def test_the_users_members(tmp_path):
             "'KNeighborsRegressor' takes",
         ),
         ({"estimators": [Spy()]}, {"X": X * np.nan}, "member 'Spy' contains NaN"),
+        ({}, {"groups": X}, "groups must be one column"),
+        ({"cv": []}, {}, "no fold"),
         ({}, {"groups": [1, 2]}, "groups has length 2"),
         ({}, {"sample_weight": 0 * Y}, "all zero"),
         ({}, {"categorical_feature": [0]}, "dtype 'category'"),

@@ -79,4 +79,4 @@ def _penalty(knots: list[float] | None, categories: int) -> Any:
     curve, missing = values[:-1], values[-1:] - values[:-1].mean(axis=0)
     slopes, bends = np.diff(curve, axis=0), np.diff(curve, 2, axis=0)
     roughness = _SLOPING * slopes.T @ slopes + _BENDING * bends.T @ bends
-    return roughness + missing.T @ missing + _LEVEL * values
+    return sparse.csr_matrix(roughness + missing.T @ missing + _LEVEL * values)

@@ -8,10 +8,14 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupKFold, KFold, check_cv
 
-from .._estimators.blending import combine, combine_in_units
+from .._estimators.blending import combine_in_units
+from .._estimators.lattice import find_unit
+from .._estimators.workers import Workers
 from .._support.checks import require_length
 from .._support.types import Array, Table
 from ..blending import SMAPEBlender
+
+_DEFAULT_FOLDS = 5
 
 
 class Fold(NamedTuple):
@@ -22,10 +26,13 @@ class Fold(NamedTuple):
 def make_folds(cv: Any, X: Table, y: Array, weight: Array, groups: Any, seed: int) -> list[Fold]:
     """Return the folds that have weight on both sides. Rows with none train nothing."""
     if groups is not None:
-        groups = np.asarray(groups).reshape(len(groups), -1).squeeze(axis=1)
+        if np.shape(groups)[1:] not in ((), (1,)):
+            raise ValueError(f"groups must be one column, but has shape {np.shape(groups)}")
+        groups = np.ravel(groups)
         require_length(groups, "groups", len(y))
         if pd.isna(groups).any():
             raise ValueError("groups has missing values; give those rows a group")
+    cv = _DEFAULT_FOLDS if cv is None else cv
     if isinstance(cv, numbers.Number):
         if not (isinstance(cv, numbers.Integral) and int(cv) >= 2):
             raise ValueError(f"cv must be 2 or more folds, or a splitter, but is {cv!r}")
@@ -38,7 +45,10 @@ def make_folds(cv: Any, X: Table, y: Array, weight: Array, groups: Any, seed: in
         if weight[train].any() and weight[test].any():
             folds.append(Fold(train[weight[train] > 0], test))
     if not folds:
-        raise ValueError("cv has no fold with a sample_weight above zero on both sides")
+        raise ValueError(
+            "cv gave no fold that has weighted rows on both sides. If it is a generator, which "
+            "serves one fit only, pass a list."
+        )
     return folds
 
 
@@ -76,7 +86,7 @@ class OutOfFold(NamedTuple):
         rows = self.forecasts[keep], self.y[keep], self.weight[keep]
         return SMAPEBlender(epsilon=epsilon).fit(*rows)
 
-    def blended(self, folds: Sequence[Fold], epsilon: float) -> Array:
+    def blended(self, folds: Sequence[Fold], y: Array, epsilon: float) -> Array:
         """Blend each fold with weights from its own training rows, and else with equal ones."""
         ends, members = np.cumsum([len(fold.test) for fold in folds]), self.forecasts.shape[1]
         parts = []
@@ -84,7 +94,8 @@ class OutOfFold(NamedTuple):
             if (is_seen := np.isin(self.rows, fold.train)).any():
                 parts.append(self.blender(epsilon, is_seen).predict(forecasts))
             else:
-                parts.append(combine(forecasts, np.full(members, 1 / members)))
+                equal, unit = np.full(members, 1 / members), find_unit(y[fold.train], Workers())
+                parts.append(combine_in_units(forecasts, equal, unit, epsilon))
         return np.concatenate(parts)
 
     def by_row(self, values: Array, length: int) -> Array:

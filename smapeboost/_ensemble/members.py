@@ -2,16 +2,17 @@
 
 import inspect
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
 from .._boosters.libraries import installed_library, library_of
-from .._estimators.anchor import AnchorKey
+from .._estimators.anchor import AnchorKey, anchor_positions
 from .._estimators.base import AnchoredRegressor
 from .._estimators.columns import Columns
 from .._estimators.data import Given
@@ -21,6 +22,7 @@ from ..regressor import SMAPERegressor
 from .anchored import SmoothStartRegressor
 from .folds import Fold
 
+_THREADS = ("n_jobs", "nthread", "nthreads", "num_thread", "num_threads")
 _PATIENCE, _MOST_ROUNDS = 30, 1000
 _RATE, _MOST_RATE, _RATE_ROWS = 0.07, 0.3, 10_000
 
@@ -60,6 +62,19 @@ def named_members(estimators: Any) -> dict[str, Estimator]:
     return members
 
 
+def columns_for(members: Iterable[Estimator], table: Table, anchor: AnchorKey) -> Columns:
+    """Check the values only for members of ours. Others may read what ours cannot."""
+    labels = list(getattr(table, "columns", []))
+    if not any(isinstance(member, AnchoredRegressor) for member in members):
+        if anchor is not None:
+            raise ValueError("anchor is given, but no member is a regressor that takes one")
+        return Columns([str(label) for label in labels] or None, [None] * table.shape[1])
+    columns = Columns.of(table)
+    columns.encode(table)
+    anchor_positions(anchor, columns, labels)
+    return columns
+
+
 class Rows(NamedTuple):
     """All that a member is fitted on."""
 
@@ -89,29 +104,32 @@ def prepared(member: Estimator, anchor: AnchorKey, epsilon: float, seed: int) ->
         model.epsilon = model.epsilon or epsilon
     for name, value in {"": model, **model.get_params()}.items():
         setting = name.rpartition("__")[2]
-        if setting == "n_jobs" or (setting == "random_state" and value is None):
-            model.set_params(**{name: 1 if setting == "n_jobs" else seed})
+        if setting in _THREADS or (setting == "random_state" and value is None):
+            model.set_params(**{name: 1 if setting in _THREADS else seed})
         if type(value).__module__.startswith("catboost."):  # it lists only what was set
             value.set_params(thread_count=1)
     return model
 
 
-def require_takes_weights(name: str, member: Estimator) -> None:
-    parameters = inspect.signature(member.fit).parameters
-    if "sample_weight" not in parameters and all(
-        each.kind != each.VAR_KEYWORD for each in parameters.values()
-    ):
-        raise ValueError(f"sample_weight is given, but the member {name!r} takes none")
+def require_take_weights(members: Mapping[str, Estimator]) -> None:
+    for name, member in members.items():
+        parameters = inspect.signature(_weight_argument(member)[1].fit).parameters.values()
+        if not any(p.name == "sample_weight" or p.kind == p.VAR_KEYWORD for p in parameters):
+            raise ValueError(f"sample_weight is given, but the member {name!r} takes none")
 
 
 def fit_fold(name: str, model: Any, data: Rows, fold: Fold) -> Fitted:
     """Our regressors stop early on the fold's test rows. Any other is fitted as it is."""
     start, train, test = time.perf_counter(), data.given(fold.train), data.given(fold.test)
-    if _can_stop(model):
-        model.early_stopping_rounds = model.early_stopping_rounds or _PATIENCE
-        model._fit_sets([train, test], {}, columns=data.columns)
-    else:
-        _fit(model, train, data.columns, {})
+    try:
+        if _can_stop(model):
+            model.early_stopping_rounds = model.early_stopping_rounds or _PATIENCE
+            model._fit_sets([train, test], {}, columns=data.columns)
+        else:
+            _fit(model, train, data.columns, {})
+    except Exception as error:
+        error.add_note(f"This happened in a fold of the member {name!r}.")
+        raise
     return Fitted(model, forecast(name, model, test.X), time.perf_counter() - start)
 
 
@@ -135,8 +153,17 @@ def _fit(model: Any, train: Given, columns: Columns, rounds: Mapping[str, int]) 
     if isinstance(model, AnchoredRegressor):
         model._fit_sets([train], rounds, columns=columns)
     else:
-        weighting = {} if train.weight is None else {"sample_weight": train.weight}
+        weighting = {} if train.weight is None else {_weight_argument(model)[0]: train.weight}
         model.fit(train.X, train.y, **weighting)
+
+
+def _weight_argument(model: Any) -> tuple[str, Any]:
+    """Return the name under which `fit` takes weights, and the estimator that they reach."""
+    if not isinstance(model, Pipeline):
+        return "sample_weight", model
+    step, last = model.steps[-1]
+    name, receiver = _weight_argument(last)
+    return f"{step}__{name}", receiver
 
 
 def _can_stop(model: Any) -> bool:

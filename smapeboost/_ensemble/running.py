@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import cache
+from threading import Lock
 from typing import Any, Self, TypeVar
 
 from joblib import cpu_count
@@ -23,6 +24,28 @@ def seed_of(random_state: Any) -> int:
     return int(check_random_state(as_seed(random_state)).randint(2**30))
 
 
+class _SharedLimit:
+    """BLAS's limit belongs to the process, so of calls that overlap, the last must lift it."""
+
+    def __init__(self) -> None:
+        self._lock, self._users = Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limit = _pools().limit(limits=1, user_api="blas")
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.restore_original_limits()
+
+
+_ONE_BLAS_THREAD = _SharedLimit()
+
+
 class Runner(ExitStack):
     def __init__(self, n_jobs: int | None, total: int = 0, progress: bool = False) -> None:
         super().__init__()
@@ -31,7 +54,7 @@ class Runner(ExitStack):
 
     def __enter__(self) -> Self:
         self._bar = self.enter_context(progress_bar(self._total, "fit", is_shown=self._progress))
-        self.enter_context(_pools().limit(limits=1, user_api="blas"))
+        self.enter_context(_ONE_BLAS_THREAD)
         return self
 
     def __call__(self, tasks: Iterable[Callable[[], T]]) -> list[T]:

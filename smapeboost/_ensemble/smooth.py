@@ -27,7 +27,7 @@ class Smooth(NamedTuple):
     def fit(
         cls, X: Any, counts: Mapping[int, int], target: Array, weight: Array, *, has_kernel: bool
     ) -> tuple[Self, Array]:
-        """Return the model, and for each row a prediction that its own target did not shape."""
+        """Return the model, and each row's prediction by coefficients fitted without it."""
         weight = weight / weight.mean()
         centre, bounds = (
             float(np.average(target, weights=weight)),

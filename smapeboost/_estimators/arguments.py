@@ -13,21 +13,28 @@ _ADVICE = {
     "categorical_feature": "pass a frame in which those columns are text or have dtype 'category'",
     "feature_name": "pass a frame with those column names",
     "feature_weights": "set it on the XGBRegressor",
+    "init_score": _START,
+    "base_margin": _START,
+}
+ADVICE_FOR_ONE_MODEL = {
     "callbacks": "set early_stopping_rounds on the regressor, or pass on_round",
     "early_stopping_rounds": "set it on the regressor",
     "eval_metric": "the regressor always evaluates SMAPE; read evals_result_",
-    "eval_set": "the folds of `cv` are the evaluation sets; put those rows in X",
     "eval_names": "evals_result_ lists the sets in their order",
     "verbose": "nothing is printed; pass on_round to follow the fit",
-    "init_score": _START,
     "eval_init_score": _START,
-    "base_margin": _START,
     "base_margin_eval_set": _START,
     "sample_weight_eval_set": "pass eval_sample_weight",
 }
+ADVICE_FOR_FOLDS = {"verbose": "set progress"} | dict.fromkeys(
+    ("eval_set", "eval_X", "eval_y", "eval_metric", "callbacks", "early_stopping_rounds"),
+    "each member stops early on the SMAPE of the folds of `cv`, so put all rows in X",
+)
 
 
-def refuse_arguments(owner: str, names: Iterable[str]) -> None:
+def refuse_arguments(owner: str, names: Iterable[str], own_advice: dict[str, str]) -> None:
     for name in names:
-        advice = f": {_ADVICE[name]}." if name in _ADVICE else ""
-        raise TypeError(f"{owner}.fit() takes no argument {name!r}{advice}")
+        advice = (_ADVICE | own_advice).get(name)
+        raise TypeError(
+            f"{owner}.fit() takes no argument {name!r}" + (f": {advice}." if advice else "")
+        )

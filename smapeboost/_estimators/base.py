@@ -21,7 +21,7 @@ from .._support.checks import is_real, positive_integer
 from .._support.types import Array, Booster, Estimator, Plain, Table
 from . import cluster, format1, format2
 from .anchor import Anchor, AnchorKey, anchor_positions, require_last_values
-from .arguments import refuse_arguments
+from .arguments import ADVICE_FOR_ONE_MODEL, refuse_arguments
 from .boosting import Job, OnRound, Trees
 from .columns import Columns, as_table
 from .data import Data, Given, eval_sets
@@ -83,7 +83,7 @@ class AnchoredRegressor(RegressorMixin, Saved):
             Called with (booster's name, round, SMAPE of the last `eval_set`). It may raise to
             end the fit, as Optuna's pruning does.
         """
-        refuse_arguments(type(self).__name__, unknown)
+        refuse_arguments(type(self).__name__, unknown, ADVICE_FOR_ONE_MODEL)
         self._forget()
         evaluated = eval_sets(eval_set, eval_X, eval_y, eval_sample_weight)
         return self._fit_sets([Given(X, y, sample_weight), *evaluated], rounds or {}, on_round)

@@ -112,7 +112,7 @@ def _respelled(
 
 
 def _plain(value: Category) -> Category:
-    return "".join(value.split()).casefold() if isinstance(value, str) else value
+    return " ".join(value.split()).casefold() if isinstance(value, str) else value
 
 
 def _number(value: Category) -> float | None:

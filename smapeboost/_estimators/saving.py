@@ -1,4 +1,4 @@
-"""Saving and pickling. Both hold the same plain, versioned state, which names no private class."""
+"""Saving and pickling. Both hold the same plain, versioned state, which names no private module."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from .._support.checks import positive_integer
 from .._support.types import PathLike, Plain
 from ..objective import SMAPEObjective
 
-# The classes that a file may name. `Saved` adds its own.
+# The classes that a file may name, so their names are part of the format. `Saved` adds its own.
 _CLASSES: dict[str, Any] = {"SMAPEObjective": SMAPEObjective}
 
 _OFFSETS = {name: getattr(pd.offsets, name) for name in pd.offsets.__all__}
