@@ -16,7 +16,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 from lightgbm import LGBMRegressor
 from sklearn.model_selection import KFold, cross_val_predict
-from tables import TABLES, Problem
+from tables import FAR_GROUPS, TABLES, Problem
 from xgboost import XGBRegressor
 
 from smapeboost import SMAPEObjective, SMAPERegressor, smape
@@ -89,13 +89,11 @@ def against_ablations(table: str, name: str) -> list[dict[str, Any]]:
     def make(**options: Any) -> Any:
         return booster(name, **options)
 
-    problem, rows = TABLES[table](), []
+    problem, rows = (TABLES | FAR_GROUPS)[table](), []
     whole = objective_scores(make, problem)
     for label, (module, changes) in ABLATIONS.items():
         with mock.patch.multiple(module, **changes):
             scores = objective_scores(make, problem)
-        if scores["level"] == whole["level"]:
-            raise SystemExit(f"The ablation {label!r} switched nothing off on {table}")
         ratios = {target: scores[target] / whole[target] for target in whole}
         rows.append({"table": table, "booster": name, "setting": label, "best": 1.0} | ratios)
     return rows
@@ -108,12 +106,19 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=-1)
     args = parser.parse_args()
     if args.ablate:
-        jobs = [delayed(against_ablations)(*each) for each in product(args.tables, LOSSES)]
+        jobs = [
+            delayed(against_ablations)(*each)
+            for each in product([*args.tables, *FAR_GROUPS], LOSSES)
+        ]
     else:
         jobs = [delayed(against_habits)(*each) for each in product(args.tables, LOSSES, SETTINGS)]
     rows = [row for part in Parallel(args.jobs)(jobs) for row in part]
     results = pd.DataFrame(rows).set_index(["table", "booster", "setting"])
     results.to_csv(sys.stdout, float_format="%.4g")
+    if args.ablate and len(active := results.query("level != 1").index.unique("setting")) < len(
+        ABLATIONS
+    ):
+        raise SystemExit(f"These ablations switched nothing off: {set(ABLATIONS) - set(active)}")
     ratios = results.filter(["level", "log", "regressor"]).div(results["best"], axis=0)
     summary = np.exp(np.log(ratios).groupby(["booster", "setting"]).agg(["mean", "max"]))
     print(summary.round(3).to_string(), file=sys.stderr)

@@ -67,3 +67,17 @@ TABLES: dict[str, Callable[[], Problem]] = {
     "wages": lambda: _r_package("AER/CPS1988", "wage"),
     "computers": lambda: _r_package("Ecdat/Computers", "price"),
 }
+
+
+def _far_groups(sizes: list[float], shares: list[float]) -> Problem:
+    rng = np.random.default_rng(0)
+    group, x = rng.choice(len(sizes), 4500, p=shares), rng.normal(size=(4500, 3))
+    y = np.take(sizes, group) * np.exp(0.3 * x[:, 0] + 0.1 * rng.normal(size=4500))
+    return pd.DataFrame(x, columns=list("abc")).assign(group=group), y
+
+
+# Generated, for the parts of the step that the real tables hardly need.
+FAR_GROUPS: dict[str, Callable[[], Problem]] = {
+    "rare_far_group": lambda: _far_groups([10, 1000], [0.97, 0.03]),
+    "four_far_groups": lambda: _far_groups([1, 30, 1000, 30_000], [0.4, 0.3, 0.2, 0.1]),
+}
