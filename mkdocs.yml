@@ -32,6 +32,7 @@ nav:
   - Training:
       - boosters.md
       - regressors.md
+      - tables.md
       - zeros.md
       - blending.md
       - serving.md
