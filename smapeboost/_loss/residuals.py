@@ -1,6 +1,7 @@
 """For each kind of label, a row's residual in SMAPE's terms. All are float32, like the boosters.
 
-Each function returns three numbers:
+Each function takes the error p - y as well, which may be finer than float32 could tell from the
+two. It returns three numbers:
 
 - u = (p - y) / (|p| + |y|) of the levels, from -1 to 1;
 - the span, which is the error in the labels' units for each unit of u;
@@ -23,7 +24,7 @@ class Floors(NamedTuple):
     size: float  # the least size of a forecast when rows are weighed against each other
 
 
-Residual = Callable[[float, float, Floors], tuple[float, float, float]]
+Residual = Callable[[float, float, float, Floors], tuple[float, float, float]]
 
 
 @formula
@@ -33,15 +34,14 @@ def _span_and_size(y: float, p: float, floors: Floors) -> tuple[float, float]:
 
 
 @formula
-def of_levels(y: float, p: float, floors: Floors) -> tuple[float, float, float]:
-    span, size = _span_and_size(f32(y - floors.zero), f32(p - floors.zero), floors)
-    return f32(p - y) / span, span, size
+def of_levels(error: float, y: float, p: float, floors: Floors) -> tuple[float, float, float]:
+    span, size = _span_and_size(y - floors.zero, p - floors.zero, floors)
+    return error / span, span, size
 
 
 @formula
-def of_logs(y: float, p: float, floors: Floors) -> tuple[float, float, float]:
+def of_logs(error: float, y: float, p: float, floors: Floors) -> tuple[float, float, float]:
     """Here u = tanh(error / 2), by its [7/6] Padé approximant: within 2e-6 up to 3."""
-    error = f32(p - y)
     x2 = min(error * error * f32(0.25), f32(9))
     numerator = f32(135135) + x2 * (f32(17325) + x2 * (f32(378) + x2))
     denominator = f32(135135) + x2 * (f32(62370) + x2 * (f32(3150) + x2 * f32(28)))
@@ -50,9 +50,9 @@ def of_logs(y: float, p: float, floors: Floors) -> tuple[float, float, float]:
 
 
 @formula
-def of_log1p(y: float, p: float, floors: Floors) -> tuple[float, float, float]:
+def of_log1p(error: float, y: float, p: float, floors: Floors) -> tuple[float, float, float]:
     """These are the logs of 1 + level, so u is theirs with the levels' own denominator."""
     actual, forecast = level_of_log1p(y), level_of_log1p(p)
     span, size = _span_and_size(f32(actual), f32(forecast), floors)
-    span = of_logs(y, p, floors)[1] * span / f32(2 + actual + forecast)
-    return f32(p - y) / span, span, size / f32(1 + forecast)
+    span = of_logs(error, y, p, floors)[1] * span / f32(2 + actual + forecast)
+    return error / span, span, size / f32(1 + forecast)

@@ -92,11 +92,15 @@ def filling(residual: Residual) -> Kernel:
         curvature: Output,
     ) -> bool:
         """Fill in the gradient and curvature; return whether all input was valid."""
+        # One float64 in the main loop would halve its vectors, so the outputs lend it their space.
+        for i in range(len(y)):
+            gradient[i], curvature[i] = p[i] - y[i], p[i]
         # As integers, the bits of NaN and of negatives are larger than those of any finite size.
         # One integer maximum thus does every check, in a quarter of the instructions.
         largest_bits = u32(0)
         for i in range(len(y)):
-            u, span, size = residual(y[i], p[i], floors)
+            error = gradient[i]
+            u, span, size = residual(error, f32(y[i]), curvature[i], floors)
             own_reach = f32(0) if reach is None else reach[i]
             least = f32(0) if least_curvature is None else least_curvature[i]
             g, h = _derivatives(u, span, size, own_reach, least, shape)
@@ -105,7 +109,7 @@ def filling(residual: Residual) -> Kernel:
                 w = w * f32(weight[i]) + f32(0)  # -0 + 0 is 0
                 largest_bits = max(largest_bits, f32(w).view(u32))
             g, h = w * scale.gradient * g, w * scale.curvature * h
-            largest_bits = max(largest_bits, f32(abs(f32(p[i] - y[i])) + abs(g) + h).view(u32))
+            largest_bits = max(largest_bits, f32(abs(error) + abs(g) + h).view(u32))
             gradient[i], curvature[i] = g, h
         return largest_bits < f32(LARGEST_ERROR).view(u32)
 
@@ -118,7 +122,8 @@ def listing(residual: Residual) -> Kernel:
 
     def list_residuals(y: Array, p: Array, floors: Floors, table: Output) -> None:
         for i in range(len(y)):
-            table[0, i], table[1, i], table[2, i] = residual(y[i], p[i], floors)
+            row = residual(f32(p[i] - y[i]), f32(y[i]), f32(p[i]), floors)
+            table[0, i], table[1, i], table[2, i] = row
 
     return kernel(list_residuals)
 
