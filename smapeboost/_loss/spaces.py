@@ -30,11 +30,13 @@ def find_mismatch(y: Array, p: Array, target: Target, *, may_shift: bool) -> str
         (p, y, LEVEL, "the predictions are logs, and the labels are not"),
         (y, p, LOG, "the labels are logs, and the predictions are not"),
     ]:
+        if np.median(levels) <= 0 or abs(np.median(logs)) < _LEAST_LOG:
+            continue
         fair = score / 2
         if may_shift:
             fair = min(fair, _SHIFT_MARGIN * space.score(Pairs(y, p + np.median(y - p))))
         unlogged = np.exp(logs.clip(max=_LARGEST_LOG - 1))
         best = min(LEVEL.score(Pairs(levels, each)) for each in (unlogged, unlogged - 1))
-        if best < fair and abs(np.median(logs)) > _LEAST_LOG:
+        if best < fair:
             return cause
     return None
