@@ -51,7 +51,8 @@ class Kernel:
         self._function, self._options = function, _OPTIONS | options
         names = function.__code__.co_varnames[: function.__code__.co_argcount]
         self._is_output = [function.__annotations__[name] is Output for name in names]
-        self.compiled: dict[tuple[Any, ...], Callable[..., Any]] = {}
+        self.compiled: dict[tuple[Any, ...], Any] = {}
+        self._entries: dict[tuple[Any, ...], Callable[..., Any]] = {}
 
     def __call__(self, *arguments: Any) -> Any:
         values, kinds = list(arguments), [*map(type, arguments)]
@@ -60,9 +61,13 @@ class Kernel:
                 kinds[place] = value.dtype, value.ndim  # type: ignore[call-overload]
                 if not self._is_output[place]:
                     values[place] = np.ascontiguousarray(value)
-        if (key := tuple(kinds)) not in self.compiled:
-            self.compiled[key] = self._compile(values)
-        return self.compiled[key](*values)
+        if (run := self._entries.get(key := tuple(kinds))) is None:
+            dispatcher = self.compiled.setdefault(key, self._compile(values))
+            # The key has settled the types, so Numba need not work them out again in each call.
+            is_plain = isinstance(dispatcher, FunctionType)  # under NUMBA_DISABLE_JIT
+            run = dispatcher if is_plain else dispatcher.get_overload(dispatcher.signatures[0])
+            self._entries[key] = run
+        return run(*values)
 
     def _compile(self, values: list[Any]) -> Callable[..., Any]:
         signature = tuple(
