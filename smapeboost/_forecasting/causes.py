@@ -152,7 +152,7 @@ class Causes:
                 yield f"holiday {name}", term(HOLIDAY, codes, 2 * reach + 1, 1)
         if self._has_years:
             dates = pd.DatetimeIndex(((first + last) // 2).astype("M8[D]"))
-            day = (dates.dayofyear - 1 + ((dates.month > 2) & ~dates.is_leap_year)).to_numpy()
+            day = (dates.day_of_year - 1 + ((dates.month > 2) & ~dates.is_leap_year)).to_numpy()
             width = int(np.ceil(calendar.days_a_step - 0.5)) or 1
             count = 366 // width
             yield TIME_OF_YEAR, term(TIME_OF_YEAR, np.minimum(day // width, count - 1), count, 2)
