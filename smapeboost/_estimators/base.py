@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any, ClassVar, Never, Self
 
 import narwhals.stable.v2 as nw
@@ -124,9 +124,9 @@ class AnchoredRegressor(RegressorMixin, Saved):
             data, files = cluster.fit(twin, given, library, sets, missing, rounds)
             return self._import_state(data, files.__getitem__)
         table = as_table(X)
-        zero_is_missing = bool(library and library.absent_is_missing) and sparse.issparse(table)
-        columns = columns or Columns.of(table)
-        columns = replace(columns, missing=missing, zero_is_missing=zero_is_missing)
+        columns = (columns or Columns.of(table)).read_as(
+            missing, absent_is_missing=bool(library and library.absent_is_missing)
+        )
         self._prepare(columns, list(getattr(table, "columns", [])), estimator)
         rows = [self._check_rows(given) for given in sets]
         return self._fit_rows(

@@ -56,8 +56,8 @@ def fit(
     ]
     if not all(parts):
         raise ValueError("X is empty" if not parts[0] else "X of eval_set is empty")
-    reading = {"missing": missing, "absent_is_missing": library.absent_is_missing}
-    columns = Columns.joined(client.gather(client.map(_columns, parts[0], **reading)))
+    columns = Columns.joined(client.gather(client.map(_columns, parts[0])))
+    columns = columns.read_as(missing, absent_is_missing=library.absent_is_missing)
     model._prepare(columns, list(getattr(sets[0].X, "columns", [])), model.estimator)
     shards = _by_worker(client, parts)
     # All checks come before the workers join up: one that failed later would strand the rest.
@@ -119,8 +119,8 @@ def _length(given: Given) -> int:
     return given.X.shape[0]
 
 
-def _columns(given: Given, missing: float | None, absent_is_missing: bool) -> Columns:
-    return Columns.of(as_table(given.X), missing, absent_is_missing)
+def _columns(given: Given) -> Columns:
+    return Columns.of(as_table(given.X))
 
 
 def _stacked(parts: Sequence[Table]) -> Table:

@@ -45,19 +45,15 @@ class Columns:
     zero_is_missing: bool = False  # as it is to a booster that reads absent entries that way
 
     @classmethod
-    def of(
-        cls, table: CheckedTable, missing: float | None = None, absent_is_missing: bool = False
-    ) -> Self:
-        if sparse.issparse(table):
-            return cls(None, [None] * table.shape[1], missing, True, absent_is_missing)
-        if isinstance(table, np.ndarray):
-            return cls(None, [None] * table.shape[1], missing)
+    def of(cls, table: CheckedTable) -> Self:
+        if sparse.issparse(table) or isinstance(table, np.ndarray):
+            return cls(None, [None] * table.shape[1], is_sparse=sparse.issparse(table))
         names = [str(name) for name in table.columns]
         categories = [
             categories_of(_column(table, position), f"Column {name!r} of X")
             for position, name in enumerate(names)
         ]
-        return cls(names, categories, missing)
+        return cls(names, categories)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -67,6 +63,10 @@ class Columns:
             for column in zip(*(part.categories for part in parts), strict=True)
         ]
         return replace(parts[0], categories=categories)
+
+    def read_as(self, missing: float | None, *, absent_is_missing: bool) -> Self:
+        """Return the same columns, with one booster's idea of what is missing."""
+        return replace(self, missing=missing, zero_is_missing=self.is_sparse and absent_is_missing)
 
     def feature_names(self) -> Array:
         if self.names is None:
