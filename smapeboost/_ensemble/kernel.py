@@ -25,9 +25,10 @@ class Kernel(NamedTuple):
     @classmethod
     def fit(cls, additive: Additive, X: Array, target: Array, weight: Array) -> tuple[Self, Array]:
         """Return the model and held-out predictions."""
-        relevance = additive.effects(additive.places(X)).std(axis=0) ** _RELEVANCE_POWER
+        coordinates, effects = _coordinates_and_effects(additive, X)
+        relevance = effects.std(axis=0) ** _RELEVANCE_POWER
         columns = np.argsort(-relevance, kind="stable")[:_COLUMNS]
-        points = _coordinates(additive, X)[:, columns]
+        points = coordinates[:, columns]
         length, spreads = _WIDTH * np.linalg.norm(relevance[columns]) or 1.0, points.std(axis=0)
         scales = relevance[columns] / np.where(spreads > 1e-9, length * spreads, np.inf)
         points *= scales
@@ -42,15 +43,15 @@ class Kernel(NamedTuple):
         return model, ridge.held_out
 
     def predict(self, additive: Additive, X: Array) -> Array:
-        points = _coordinates(additive, X)[:, self.columns] * self.scales
+        points = _coordinates_and_effects(additive, X)[0][:, self.columns] * self.scales
         return (_similarity(points, self.landmarks) * self.coefficients).sum(axis=1)
 
 
-def _coordinates(additive: Additive, X: Array) -> Array:
+def _coordinates_and_effects(additive: Additive, X: Array) -> tuple[Array, Array]:
     """Numbers lie at their place among the knots, or midway if missing; categories at effects."""
     places, is_category = additive.places(X), [knots is None for knots in additive.knots]
-    numbers = np.where(np.isnan(X), (places - 1) / 2, places)
-    return np.where(is_category, additive.effects(places), numbers)
+    numbers, effects = np.where(np.isnan(X), (places - 1) / 2, places), additive.effects(places)
+    return np.where(is_category, effects, numbers), effects
 
 
 def _similarity(points: Array, landmarks: Array) -> Array:
