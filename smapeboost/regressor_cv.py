@@ -16,7 +16,9 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from ._ensemble import members
-from ._ensemble.folds import OutOfFold, make_folds, middle, trains_on_all
+from ._ensemble.folds import as_groups, make_folds, middle, trains_on_all
+from ._ensemble.out_of_fold import OutOfFold, by_row
+from ._ensemble.rehearsals import make_rehearsals
 from ._ensemble.running import Runner, seed_of
 from ._ensemble.storage import export_models, import_models
 from ._estimators.anchor import AnchorKey
@@ -68,8 +70,7 @@ class SMAPERegressorCV(RegressorMixin, Saved):
     oof_prediction_ : array
         Each row's out-of-fold forecast by the blend, or NaN where no fold tests the row.
     oof_score_ : float
-        Their SMAPE. A fold picks its own stopping round, and is blended with weights from the
-        other folds' forecasts, whose models trained on it. The manual measures the effect.
+        Their SMAPE. A fold's labels pick its stopping round, and nothing else of its forecasts.
     weights_ : array
         Each member's weight. They add up to 1.
     estimators_ : list of lists
@@ -132,31 +133,36 @@ class SMAPERegressorCV(RegressorMixin, Saved):
         largest_weight(weight)
         if data.weight is not None:
             members.require_take_weights(named)
+        groups = as_groups(groups, len(weight))
         folds = make_folds(self.cv, data.X, data.y, weight, groups, seed)
+        rehearsals = make_rehearsals(folds, weight, groups, seed) if len(named) > 1 else []
         needs_refit = not trains_on_all(folds, weight)
         prepared = partial(members.prepared, anchor=self.anchor, epsilon=epsilon)
+        tasks = [(members.fit_fold, f) for f in folds] + [(members.rehearse, f) for f in rehearsals]
 
-        total = len(named) * (len(folds) + needs_refit)
-        with Runner(self.n_jobs, total, self.progress) as run:
+        with Runner(self.n_jobs, len(named) * (len(tasks) + needs_refit), self.progress) as run:
             fits = run(
-                partial(members.fit_fold, name, prepared(member, seed=seed + k), data, fold)
+                partial(task, name, prepared(member, seed=seed + k), data, fold)
                 for name, member in named.items()
-                for k, fold in enumerate(folds)
+                for k, (task, fold) in enumerate(tasks)
             )
-            by_member = [fits[k : k + len(folds)] for k in range(0, len(fits), len(folds))]
-            final, seconds = by_member, np.sum([[f.seconds for f in m] for m in by_member], axis=1)
+            by_member = [fits[k : k + len(tasks)] for k in range(0, len(fits), len(tasks))]
+            final = [each[: len(folds)] for each in by_member]
+            seconds = np.sum([[fit.seconds for fit in each] for each in by_member], axis=1)
             if needs_refit:
                 rows = np.flatnonzero(weight)
                 most, largest = max((len(fold.train), k) for k, fold in enumerate(folds))
                 refit = partial(members.refit, data=data, rows=rows, growth=len(rows) / most)
-                final = [[fit] for fit in run(partial(refit, m[largest].model) for m in by_member)]
+                final = [[fit] for fit in run(partial(refit, m[largest].model) for m in final)]
                 seconds += [fit.seconds for (fit,) in final]
 
-        forecasts = [np.concatenate([fit.forecasts for fit in each]) for each in by_member]
-        oof = OutOfFold.of(folds, np.column_stack(forecasts), data.y, weight)
-        blender, blended = oof.blender(epsilon), oof.blended(folds, data.y, epsilon)
-        options: Plain = {"sample_weight": oof.weight, "epsilon": epsilon}
-        scores = [smape(oof.y, column, **options) for column in (*forecasts, blended)]
+        by_fold = [[fit.forecasts for fit in each] for each in zip(*by_member, strict=True)]
+        oof = OutOfFold.of([*folds, *rehearsals], by_fold, data.y, weight, epsilon)
+        numbers = range(len(folds))
+        (tested, forecasts), blender = oof.joined(numbers), oof.blender(numbers)
+        blended = np.concatenate([oof.blended(number) for number in numbers])
+        options: Plain = {"sample_weight": weight[tested], "epsilon": epsilon}
+        scores = [smape(data.y[tested], column, **options) for column in (*forecasts.T, blended)]
         self.leaderboard_ = pd.DataFrame(
             {
                 "smape": scores,
@@ -165,7 +171,7 @@ class SMAPERegressorCV(RegressorMixin, Saved):
             },
             pd.Index([*named, "blend"], name="member"),
         )
-        self.oof_prediction_, self.oof_score_ = oof.by_row(blended, len(data.y)), scores[-1]
+        self.oof_prediction_, self.oof_score_ = by_row(blended, tested, len(data.y)), scores[-1]
         self.weights_, self._unit = blender.weights_, blender.unit_
         self._columns, self._epsilon = columns, epsilon
         self.estimators_ = [[fit.model for fit in each] for each in final]

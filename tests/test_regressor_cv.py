@@ -13,7 +13,7 @@ from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import KFold, RepeatedKFold, TimeSeriesSplit
+from sklearn.model_selection import KFold, RepeatedKFold, ShuffleSplit, TimeSeriesSplit
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -198,6 +198,31 @@ def test_a_folds_own_labels_do_not_weigh_its_blend():
     y = np.repeat([1.0, 9.0], 200) * Y**0.01
     model = SMAPERegressorCV(members, cv=KFold(2)).fit(X, y)
     np.testing.assert_allclose(model.oof_prediction_, np.repeat([9, 1], 200))
+
+
+@pytest.mark.parametrize(
+    "cv", [KFold(2), KFold(5), KFold(10), ShuffleSplit(1, random_state=0), TimeSeriesSplit(3)]
+)
+def test_a_folds_labels_do_not_reach_its_blend_through_the_other_folds_models(cv):
+    members = [KNeighborsRegressor(), ON_LOGS, Ridge()]
+    before = SMAPERegressorCV(members, cv=cv).fit(X, Y).oof_prediction_
+    for _, test in cv.split(X):
+        y = Y.copy()
+        y[test] = 3 * Y[test[::-1]]
+        after = SMAPERegressorCV(members, cv=cv).fit(X, y).oof_prediction_
+        np.testing.assert_array_equal(after[test], before[test])
+
+
+def test_a_bad_member_does_not_spoil_the_out_of_fold_blend():
+    members = [ON_LOGS, DummyRegressor(strategy="constant", constant=1000 * Y.max())]
+    scores = SMAPERegressorCV(members).fit(X, Y).leaderboard_["smape"]
+    assert scores["blend"] < 1.01 * scores.iloc[0]
+
+
+def test_a_member_that_needs_all_of_a_folds_rows_is_still_blended():
+    model = SMAPERegressorCV([ON_LOGS, KNeighborsRegressor(300)]).fit(X, Y)
+    assert np.isfinite(model.oof_prediction_).all()
+    assert model.weights_[0] > 0.9
 
 
 @pytest.mark.parametrize(("lasts", "expected"), [((1, 2, 90), 2), ((1, 2, 4, 90), 3), ((0, 8), 0)])

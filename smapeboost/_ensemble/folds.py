@@ -1,19 +1,16 @@
-"""The folds, and the blend of their out-of-fold forecasts."""
+"""The folds, and the median of their models' forecasts."""
 
 import numbers
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupKFold, KFold, check_cv
 
 from .._estimators.blending import combine_in_units
-from .._estimators.lattice import find_unit
-from .._estimators.workers import Workers
 from .._support.checks import require_length
 from .._support.types import Array, Table
-from ..blending import SMAPEBlender
 
 _DEFAULT_FOLDS = 5
 
@@ -23,15 +20,22 @@ class Fold(NamedTuple):
     test: Array
 
 
-def make_folds(cv: Any, X: Table, y: Array, weight: Array, groups: Any, seed: int) -> list[Fold]:
+def as_groups(groups: Any, rows: int) -> Array | None:
+    if groups is None:
+        return None
+    if np.shape(groups)[1:] not in ((), (1,)):
+        raise ValueError(f"groups must be one column, but has shape {np.shape(groups)}")
+    column = np.ravel(groups)
+    require_length(column, "groups", rows)
+    if pd.isna(column).any():
+        raise ValueError("groups has missing values; give those rows a group")
+    return column
+
+
+def make_folds(
+    cv: Any, X: Table, y: Array, weight: Array, groups: Array | None, seed: int
+) -> list[Fold]:
     """Return the folds that have weight on both sides. Rows with none train nothing."""
-    if groups is not None:
-        if np.shape(groups)[1:] not in ((), (1,)):
-            raise ValueError(f"groups must be one column, but has shape {np.shape(groups)}")
-        groups = np.ravel(groups)
-        require_length(groups, "groups", len(y))
-        if pd.isna(groups).any():
-            raise ValueError("groups has missing values; give those rows a group")
     cv = _DEFAULT_FOLDS if cv is None else cv
     if isinstance(cv, numbers.Number):
         if not (isinstance(cv, numbers.Integral) and int(cv) >= 2):
@@ -67,38 +71,3 @@ def middle(forecasts: Array, unit: float, epsilon: float) -> Array:
     count = len(forecasts)
     central = np.sort(forecasts, axis=0)[(count - 1) // 2 : count // 2 + 1]
     return combine_in_units(central.T, np.ones(len(central)), unit, epsilon)
-
-
-class OutOfFold(NamedTuple):
-    """Each fold's test rows in turn, with a column of forecasts from each member."""
-
-    rows: Array
-    forecasts: Array
-    y: Array
-    weight: Array
-
-    @classmethod
-    def of(cls, folds: Sequence[Fold], forecasts: Array, y: Array, weight: Array) -> Self:
-        rows = np.concatenate([fold.test for fold in folds])
-        return cls(rows, forecasts, y[rows], weight[rows])
-
-    def blender(self, epsilon: float, keep: Array | slice = slice(None)) -> SMAPEBlender:
-        rows = self.forecasts[keep], self.y[keep], self.weight[keep]
-        return SMAPEBlender(epsilon=epsilon).fit(*rows)
-
-    def blended(self, folds: Sequence[Fold], y: Array, epsilon: float) -> Array:
-        """Blend each fold with weights from its own training rows, and else with equal ones."""
-        ends, members = np.cumsum([len(fold.test) for fold in folds]), self.forecasts.shape[1]
-        parts = []
-        for fold, forecasts in zip(folds, np.split(self.forecasts, ends[:-1]), strict=True):
-            if (is_seen := np.isin(self.rows, fold.train)).any():
-                parts.append(self.blender(epsilon, is_seen).predict(forecasts))
-            else:
-                equal, unit = np.full(members, 1 / members), find_unit(y[fold.train], Workers())
-                parts.append(combine_in_units(forecasts, equal, unit, epsilon))
-        return np.concatenate(parts)
-
-    def by_row(self, values: Array, length: int) -> Array:
-        """Return NaN for a row that no fold tests, and the middle value where several do."""
-        by_row = pd.Series(values).groupby(self.rows).quantile(interpolation="lower")
-        return by_row.reindex(range(length)).to_numpy(copy=True)

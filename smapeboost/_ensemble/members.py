@@ -133,6 +133,14 @@ def fit_fold(name: str, model: Any, data: Rows, fold: Fold) -> Fitted:
     return Fitted(model, forecast(name, model, test.X), time.perf_counter() - start)
 
 
+def rehearse(name: str, model: Any, data: Rows, fold: Fold) -> Fitted:
+    """A member that fits the folds may refuse these fewer rows, and then forecasts none."""
+    try:
+        return fit_fold(name, model, data, fold)
+    except ValueError:
+        return Fitted(model, np.empty(0), 0.0)
+
+
 def refit(tuned: Any, data: Rows, rows: Array, growth: float) -> Fitted:
     """Fit a copy on other rows, with a fold's tree counts times `growth`."""
     start, model, rounds = time.perf_counter(), clone(tuned), {}
