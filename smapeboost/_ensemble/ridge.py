@@ -19,30 +19,35 @@ class Ridge(NamedTuple):
 
 def fit_ridge(design: Any, penalty: Any, target: Array, weight: Array, alphas: Array) -> Ridge:
     """Try `alphas` in falling order, for as long as the held-out error falls."""
-    is_held_out = np.random.default_rng(0).permutation(len(target)) % _FOLDS == np.c_[:_FOLDS]
+    is_held_out = np.random.default_rng(0).permutation(len(target))[:, None] % _FOLDS == range(
+        _FOLDS
+    )
     transposed = design.T
     squares = transposed.power(2) if sparse.issparse(design) else transposed**2
 
-    def solve(row_weight: Array, alpha: float, guess: Array) -> Array:
-        def normal(v: Array) -> Array:
-            return transposed @ (row_weight * (design @ v)) + alpha * (penalty @ v)
+    def solve(row_weights: Array, alpha: float, guesses: Array) -> Array:
+        """Fit once for each column of weights, as one system, so that they share each pass."""
 
-        diagonal = squares @ row_weight + alpha * penalty.diagonal()
+        def normal(v: Array) -> Array:
+            v = v.reshape(guesses.shape)
+            return (transposed @ (row_weights * (design @ v)) + alpha * (penalty @ v)).ravel()
+
+        diagonal = (squares @ row_weights + alpha * penalty.diagonal()[:, None]).ravel()
         system, scaling = (
-            LinearOperator(penalty.shape, matvec=product, dtype=float)
+            LinearOperator((guesses.size,) * 2, matvec=product, dtype=float)
             for product in (normal, lambda v: v / diagonal)
         )
-        moments = transposed @ (row_weight * target)
-        return cg(system, moments, guess, rtol=_TOLERANCE, maxiter=_MAX_STEPS, M=scaling)[0]
+        moments = (transposed @ (row_weights * target[:, None])).ravel()
+        fits = cg(system, moments, guesses.ravel(), rtol=_TOLERANCE, maxiter=_MAX_STEPS, M=scaling)
+        return fits[0].reshape(guesses.shape)
 
-    fits = [np.zeros(design.shape[1])] * _FOLDS
-    best, least = (np.inf, fits[0], np.zeros(len(target))), np.inf
+    fits, fold_weights = np.zeros((design.shape[1], _FOLDS)), weight[:, None] * ~is_held_out
+    best, least = (alphas[0], fits, np.zeros(len(target))), np.inf
     for alpha in alphas:
-        fits = [
-            solve(weight * ~rows, alpha, fit) for rows, fit in zip(is_held_out, fits, strict=True)
-        ]
-        held_out = (is_held_out * (design @ np.transpose(fits)).T).sum(axis=0)
+        fits = solve(fold_weights, alpha, fits)
+        held_out = (design @ fits)[is_held_out]
         if (error := weight @ np.abs(target - held_out)) >= least:
             break
-        best, least = (alpha, np.mean(fits, axis=0), held_out), error
-    return Ridge(solve(weight, *best[:2]), best[2])
+        best, least = (alpha, fits, held_out), error
+    alpha, fits, held_out = best
+    return Ridge(solve(weight[:, None], alpha, fits.mean(axis=1, keepdims=True))[:, 0], held_out)
