@@ -26,7 +26,12 @@ class Additive(NamedTuple):
 
     @classmethod
     def fit(
-        cls, X: Array, counts: Mapping[int, int], target: Array, weight: Array
+        cls,
+        X: Array,
+        counts: Mapping[int, int],
+        target: Array,
+        weight: Array,
+        alphas: Array = ALPHAS,
     ) -> tuple[Self, Array]:
         """Return the model and held-out predictions. `counts` has each column's categories."""
         knots = [None if j in counts else _knots(column) for j, column in enumerate(X.T)]
@@ -34,7 +39,7 @@ class Additive(NamedTuple):
         starts = np.cumsum([0, *(block.shape[0] for block in blocks)]).tolist()
         blank = cls(knots, starts, np.empty(0))
         penalty = sparse.block_diag(blocks, format="csr")
-        ridge = fit_ridge(blank._design(X), penalty, target, weight, ALPHAS)
+        ridge = fit_ridge(blank._design(X), penalty, target, weight, alphas)
         return blank._replace(coefficients=ridge.coefficients), ridge.held_out
 
     def predict(self, X: Array) -> Array:

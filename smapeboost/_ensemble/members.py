@@ -23,7 +23,7 @@ from .anchored import SmoothStartRegressor
 from .folds import Fold
 
 _THREADS = ("n_jobs", "nthread", "nthreads", "num_thread", "num_threads")
-_PATIENCE, _MOST_ROUNDS = 30, 1000
+_PATIENCE, _REHEARSAL_PATIENCE, _MOST_ROUNDS = 30, 10, 1000
 _RATE, _MOST_RATE, _RATE_ROWS = 0.07, 0.3, 10_000
 
 
@@ -118,12 +118,12 @@ def require_take_weights(members: Mapping[str, Estimator]) -> None:
             raise ValueError(f"sample_weight is given, but the member {name!r} takes none")
 
 
-def fit_fold(name: str, model: Any, data: Rows, fold: Fold) -> Fitted:
+def fit_fold(name: str, model: Any, data: Rows, fold: Fold, patience: int = _PATIENCE) -> Fitted:
     """Our regressors stop early on the fold's test rows. Any other is fitted as it is."""
     start, train, test = time.perf_counter(), data.given(fold.train), data.given(fold.test)
     try:
         if _can_stop(model):
-            model.early_stopping_rounds = model.early_stopping_rounds or _PATIENCE
+            model.early_stopping_rounds = model.early_stopping_rounds or patience
             model._fit_sets([train, test], {}, columns=data.columns)
         else:
             _fit(model, train, data.columns, {})
@@ -136,7 +136,7 @@ def fit_fold(name: str, model: Any, data: Rows, fold: Fold) -> Fitted:
 def rehearse(name: str, model: Any, data: Rows, fold: Fold) -> Fitted:
     """A member that fits the folds may refuse these fewer rows, and then forecasts none."""
     try:
-        return fit_fold(name, model, data, fold)
+        return fit_fold(name, model, data, fold, _REHEARSAL_PATIENCE)
     except ValueError:
         return Fitted(model, np.empty(0), 0.0)
 

@@ -1,6 +1,7 @@
 """A smooth model of log sizes, for trees to start from. Its state is plain data."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from .linear import Linear
 
 _MOST_VALUES = 4_000_000  # of a dense X to fit on; trees learn what more rows would add
 _MOST_KERNEL_ROWS = 20_000
+_ROUGH_ALPHAS = np.array([2.5])  # telling outliers needs no search
 _BATCH_ROWS = 10_000
 _ARRAYS = ("coefficients", "scales", "landmarks")
 
@@ -39,20 +41,20 @@ class Smooth(NamedTuple):
             return cls(centre, bounds, linear), (centre + held_out).clip(*bounds)
 
         rows = order[: _MOST_VALUES // X.shape[1] + 1]
-        additive, own = Additive.fit(X[rows], counts, target[rows], weight[rows])
         if has_kernel:  # which would chase outliers, so Huber's weights go first
+            own = Additive.fit(X[rows], counts, target[rows], weight[rows], _ROUGH_ALPHAS)[1]
             weight[rows] *= _huber_weights(np.abs(target[rows] - own))
             weight /= weight[rows].mean()
-            additive, own = Additive.fit(X[rows], counts, target[rows], weight[rows])
+        additive, own = Additive.fit(X[rows], counts, target[rows], weight[rows])
         held_out = _in_batches(additive.predict, X)
         left, kernel = target - held_out, None
         held_out[rows] = own
         if has_kernel:
             rows = order[: min(len(rows), _MOST_KERNEL_ROWS)]
             kernel, own = Kernel.fit(additive, X[rows], left[rows], weight[rows])
-            extra = _in_batches(lambda part: kernel.predict(additive, part), X)
-            extra[rows] = own
-            held_out = held_out + extra
+            others = order[len(rows) :]
+            held_out[rows] += own
+            held_out[others] += _in_batches(partial(kernel.predict, additive), X[others])
         return cls(centre, bounds, additive, kernel), (centre + held_out).clip(*bounds)
 
     def predict(self, X: Any) -> Array:
