@@ -17,7 +17,7 @@ from ._backtest.windows import Cut
 from ._boosters.base import copy_of
 from ._boosters.libraries import LIBRARIES, library_of, panel_booster
 from ._estimators.base import AnchoredRegressor
-from ._forecasting.settings import Settings, complete_regressor
+from ._forecasting.fitting.settings import Settings, complete_regressor
 from ._support.checks import require_option
 from ._support.types import Estimator, Frame
 from .forecaster import PanelForecaster, configuration

@@ -16,13 +16,13 @@ from ._backtest.windows import Cut
 from ._estimators.base import AnchoredRegressor
 from ._estimators.format1 import Record
 from ._estimators.saving import Saved, State
-from ._forecasting import format1, format2, storage
-from ._forecasting.explaining import BASELINE
-from ._forecasting.forecasts import Forecasts, MissingRows
+from ._forecasting.fitting.settings import DEFAULT_MAX_ROWS, Settings, complete_regressor
 from ._forecasting.model import Model
-from ._forecasting.plots import plot_forecasts
-from ._forecasting.ranges import as_levels
-from ._forecasting.settings import DEFAULT_MAX_ROWS, Settings, complete_regressor
+from ._forecasting.results.explaining import BASELINE
+from ._forecasting.results.forecasts import Forecasts, MissingRows
+from ._forecasting.results.plots import plot_forecasts
+from ._forecasting.results.ranges import as_levels
+from ._forecasting.saved import format1, format2, storage
 from ._panel.continuing import updated, with_earlier_rows
 from ._panel.panel import Panel
 from ._panel.reading import Reader

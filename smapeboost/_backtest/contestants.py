@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._estimators.base import AnchoredRegressor
-from .._forecasting.adjusted import Scaling
-from .._forecasting.settings import Settings
-from .._forecasting.training import Trainer
+from .._forecasting.effects.scaling import Scaling
+from .._forecasting.fitting.settings import Settings
+from .._forecasting.fitting.training import Trainer
 from .._panel.history import History, Rows
 from .._panel.reading import Reader
 from .._support.types import Array

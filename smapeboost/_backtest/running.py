@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from tqdm.auto import tqdm
 
-from .._forecasting.settings import Settings
+from .._forecasting.fitting.settings import Settings
 from .._loss.scaled import naive_errors
 from .._panel.history import History, Rows
 from .._panel.keys import build_frame

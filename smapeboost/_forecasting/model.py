@@ -14,15 +14,15 @@ from .._estimators.saving import State, from_json
 from .._panel.history import History, Rows
 from .._support.archive import ReadMember
 from .._support.types import Array, Plain
-from . import guards
-from .adjusted import Scaling, batches
-from .causes import Causes
-from .effects import Effects
-from .explaining import factors_of
-from .features import FeatureSet
-from .ranges import Noise, Ranges
-from .statistical import statistical_forecasts
-from .strategies import STRATEGIES, Origins
+from .effects.backfitting import Effects
+from .effects.causes import Causes
+from .effects.scaling import Scaling, batches
+from .features.table import FeatureSet
+from .members import guards
+from .members.statistical import statistical_forecasts
+from .members.strategies import STRATEGIES, Origins
+from .results.explaining import factors_of
+from .results.ranges import Noise, Ranges
 
 _BATCH_VALUES = 4_000_000
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from helpers import long_frame, read
 
-from smapeboost._forecasting.combination import Evidence, choose_weights, held_out_weights
-from smapeboost._forecasting.validation import hold_out
+from smapeboost._forecasting.fitting.combination import Evidence, choose_weights, held_out_weights
+from smapeboost._forecasting.fitting.validation import hold_out
 
 
 def weight_of_second(lead, series, periods, points=3000):

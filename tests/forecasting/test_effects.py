@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 from helpers import long_frame, quick_forecaster, read
 
-from smapeboost._forecasting.adjusted import scaling_of
-from smapeboost._forecasting.causes import Causes
-from smapeboost._forecasting.effects import Effects
-from smapeboost._forecasting.features import FeatureSet
-from smapeboost._forecasting.shrinkage import Means
+from smapeboost._forecasting.effects.backfitting import Effects
+from smapeboost._forecasting.effects.causes import Causes
+from smapeboost._forecasting.effects.scaling import scaling_of
+from smapeboost._forecasting.effects.shrinkage import Means
+from smapeboost._forecasting.features.table import FeatureSet
 from smapeboost.forecaster import configuration
 
 DAYS = pd.date_range("2021-01-01", periods=200)

@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 from helpers import long_frame, read
 
-from smapeboost._forecasting.features import FeatureSet, window_width
-from smapeboost._forecasting.holidays import read_holidays
-from smapeboost._forecasting.outside_features import DATE_PARTS, useful_date_parts
-from smapeboost._forecasting.strategies import Chain, Origins
+from smapeboost._forecasting.features.holidays import read_holidays
+from smapeboost._forecasting.features.outside import DATE_PARTS, useful_date_parts
+from smapeboost._forecasting.features.table import FeatureSet, window_width
+from smapeboost._forecasting.members.strategies import Chain, Origins
 from smapeboost._panel.history import Rows
 
 DAYS = pd.date_range("2024-01-01", periods=60)

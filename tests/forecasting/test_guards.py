@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import long_frame, quick_forecaster, read
 
-from smapeboost._forecasting.guards import ceilings, follow_new_runs, without_bad_records
+from smapeboost._forecasting.members.guards import ceilings, follow_new_runs, without_bad_records
 
 each_strategy = pytest.mark.parametrize("strategy", ["auto", "direct", "chain"])
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from helpers import long_frame, quick_forecaster
 
-from smapeboost._forecasting.adjusted import Scaling
-from smapeboost._forecasting.ranges import Noise, Ranges
+from smapeboost._forecasting.effects.scaling import Scaling
+from smapeboost._forecasting.results.ranges import Noise, Ranges
 from smapeboost._panel.history import Rows
 
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from helpers import long_frame, read
 
-from smapeboost._forecasting.seasons import find_cycles
+from smapeboost._forecasting.features.seasons import find_cycles
 
 
 def cycles(series, freq=None, season=None):

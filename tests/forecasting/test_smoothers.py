@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from smapeboost._forecasting import smoothers
+from smapeboost._forecasting.features import smoothers
 
 NAN = np.nan
 

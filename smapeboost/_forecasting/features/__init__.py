@@ -1,0 +1,1 @@
+"""What the trees see of a row."""

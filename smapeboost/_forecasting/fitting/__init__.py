@@ -1,0 +1,1 @@
+"""From settings and a history to a model."""

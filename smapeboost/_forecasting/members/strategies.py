@@ -1,0 +1,96 @@
+"""The two ways for one regressor to forecast many steps."""
+
+from abc import ABC, abstractmethod
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from ..._estimators.base import AnchoredRegressor
+from ..._panel.history import History, Rows
+from ..._support.types import Array
+from ..features.table import ANCHOR, FeatureSet
+
+
+@dataclass
+class Origins:
+    """The ends of some series, with the table for all their steps built at most once."""
+
+    tails: History
+    features: FeatureSet
+    horizon: int
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        rows = self.tails.last_origins().ahead(self.horizon)
+        return self.features.table(self.tails, rows, self.horizon)
+
+
+class Strategy(ABC):
+    name: ClassVar[str]
+
+    @abstractmethod
+    def steps(self, horizon: int) -> int:
+        """Return how far ahead the regressor learns to look."""
+
+    @abstractmethod
+    def as_learned(self, rows: Rows) -> Rows:
+        """Return rows with the same targets that are like those the regressor trains on."""
+
+    @abstractmethod
+    def forecast(self, model: AnchoredRegressor | None, origins: Origins, limits: Array) -> Array:
+        """Return a row of steps for each origin, none larger than its limit."""
+
+
+class Direct(Strategy):
+    """Scales every step from the last known value."""
+
+    name = "direct"
+
+    def steps(self, horizon: int) -> int:
+        return horizon
+
+    def as_learned(self, rows: Rows) -> Rows:
+        return rows
+
+    def forecast(self, model: AnchoredRegressor | None, origins: Origins, limits: Array) -> Array:
+        return _predict(model, origins.table).reshape(limits.shape).clip(-limits, limits)
+
+
+class Chain(Strategy):
+    """Forecasts one step at a time, and feeds each forecast into the next."""
+
+    name = "chain"
+
+    def steps(self, horizon: int) -> int:
+        return 1
+
+    def as_learned(self, rows: Rows) -> Rows:
+        targets = np.unique(np.column_stack([rows.series, rows.origin + rows.step]), axis=0)
+        return Rows(targets[:, 0], targets[:, 1] - 1, np.ones(len(targets), dtype=np.int64))
+
+    def forecast(self, model: AnchoredRegressor | None, origins: Origins, limits: Array) -> Array:
+        tails, forecasts = deepcopy(origins.tails), np.empty(limits.shape)
+        rows = tails.last_origins()
+        for forecast, limit in zip(forecasts.T, limits.T, strict=True):
+            forecast[:] = _predict(model, origins.features.table(tails, rows)).clip(-limit, limit)
+            index = tails.index(rows)
+            tails.values[index] = tails.inputs[index] = forecast
+            tails.anchors[index] = np.where(forecast != 0, forecast, tails.anchors_at(rows))
+            rows = rows._replace(origin=rows.origin + 1)
+        return forecasts
+
+
+STRATEGIES: dict[str, Strategy] = {strategy.name: strategy for strategy in (Direct(), Chain())}
+
+
+def _predict(model: AnchoredRegressor | None, X: pd.DataFrame) -> Array:
+    """With no model, repeat the last value."""
+    anchor = X[ANCHOR].to_numpy()
+    if model is None:
+        return np.nan_to_num(np.where(X["lag1"] == 0, 0, anchor))
+    # A series that has only ever been zero gives no hint of a size.
+    return np.where(anchor == 0, 0.0, model.predict(X))

@@ -1,0 +1,1 @@
+"""A forecaster as plain data, in today's format and from earlier ones."""
