@@ -20,7 +20,7 @@ from ._estimators.saving import Saved, State
 from ._estimators.skill import smape_skill
 from ._estimators.workers import Workers
 from ._support.archive import ReadMember
-from ._support.averaging import effective_rows
+from ._support.averaging import effective_rows, standard_error
 from ._support.checks import as_numbers, as_weights, largest_weight, non_negative, require_finite
 from ._support.types import Array, Plain, Table
 
@@ -109,15 +109,14 @@ class SMAPEBlender(RegressorMixin, Saved):
         largest_weight(weight)
         rows, members = effective_rows(weight), forecasts.shape[1]
 
-        def standard_error(differences: Array) -> float:
-            mean, size = (np.average(d, weights=weight) for d in (differences, abs(differences)))
-            variance = np.average((differences - mean) ** 2, weights=weight)
+        def error(differences: Array) -> float:
             # A handful of rows can agree by chance.
-            return float(np.sqrt(variance / rows) + size * (_FEW_ROWS / rows) ** 2)
+            luck = np.average(abs(differences), weights=weight) * (_FEW_ROWS / rows) ** 2
+            return standard_error(differences, weight=weight) + float(luck)
 
         prior = np.full(members, 1 / members)
         self.unit_ = find_unit(actual[weight > 0], Workers(), rows=rows)
-        self.weights_ = fit_weights(forecasts, actual, prior, self._epsilon, standard_error, given)
+        self.weights_ = fit_weights(forecasts, actual, prior, self._epsilon, error, given)
         return self
 
     def predict(self, X: Table) -> Array:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
+from .._support.averaging import standard_error
 from .._support.types import Array
 
 _CONFIDENCE = 0.95
@@ -27,8 +28,8 @@ class Verdict(NamedTuple):
 def judge(differences: Array, series: Array, window: Array) -> Verdict:
     """`differences` are each forecast's score less the other method's."""
     mean = float(differences.mean())
-    by_window = _half_width(differences - mean, window, fewest=2)
-    by_series = _half_width(differences - mean, series, fewest=_MIN_SERIES)
+    by_window = _half_width(differences, window, fewest=2)
+    by_series = _half_width(differences, series, fewest=_MIN_SERIES)
     if math.isnan(by_window):
         word = "tie" if np.abs(differences).max() < _ROUNDING else "too few windows"
         return Verdict(mean, math.nan, math.nan, word)
@@ -41,12 +42,8 @@ def judge(differences: Array, series: Array, window: Array) -> Verdict:
     return Verdict(mean, mean - half, mean + half, word)
 
 
-def _half_width(deviations: Array, group: Array, fewest: int) -> float:
-    """Return that of a t interval for the mean, from leaving out one group at a time."""
-    counts, totals = np.bincount(group), np.bincount(group, deviations)
-    totals, counts = totals[counts > 0], counts[counts > 0]
-    if (groups := len(counts)) < fewest:
+def _half_width(differences: Array, group: Array, fewest: int) -> float:
+    """Return that of a t interval for the mean."""
+    if (groups := len(np.unique(group))) < fewest:
         return math.nan
-    shifts = totals / (len(deviations) - counts)
-    error = math.sqrt((groups - 1) * np.var(shifts))
-    return float(stdtrit(groups - 1, (1 + _CONFIDENCE) / 2)) * error
+    return float(stdtrit(groups - 1, (1 + _CONFIDENCE) / 2)) * standard_error(differences, group)
