@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Mapping, Sequence
@@ -196,10 +197,12 @@ class Library(ABC):
                 f"estimator has {name}={settings[name]!r}: {reason}. Remove that setting."
             )
 
-    def has_monotone_constraints(self, estimator: Estimator) -> bool:
-        constraints = self.settings(estimator).get("monotone_constraints", ())
-        values = constraints.values() if isinstance(constraints, dict) else constraints
-        return any(str(value) not in "0,()[] " for value in values)
+    def monotone_features(self, estimator: Estimator) -> list[int | str]:
+        """Return the names or positions of the features that have a monotone constraint."""
+        given = self.settings(estimator).get("monotone_constraints", ())
+        signs = re.findall(r"\d+", given) if isinstance(given, str) else given
+        pairs = signs.items() if isinstance(signs, dict) else enumerate(signs)
+        return [feature for feature, sign in pairs if int(sign)]
 
     def missing_value(self, estimator: Estimator) -> float | None:
         """Return the number that the estimator reads as missing, besides NaN."""
