@@ -22,7 +22,7 @@ from ._forecasting.results.explaining import BASELINE
 from ._forecasting.results.forecasts import Forecasts, MissingRows
 from ._forecasting.results.plots import plot_forecasts
 from ._forecasting.results.ranges import as_levels
-from ._forecasting.saved import format1, format2, storage
+from ._forecasting.saved import format1, format2, format3, storage
 from ._panel.continuing import updated, with_earlier_rows
 from ._panel.panel import Panel
 from ._panel.reading import Reader
@@ -37,6 +37,7 @@ from .report import Comparison
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_STAGES = 6  # at most: tuning and fitting two strategies, validation and forecasting
 _Forecasts = Record  # named by the pickles of format 1
 
 
@@ -46,9 +47,9 @@ class PanelForecaster(Saved):
     Parameters
     ----------
     regressor : SMAPERegressor or RatioTargetRegressor, optional
-        The default is a `SMAPERegressor`. Its `anchor` is replaced by each series' last
-        non-zero value, and its booster's tree count is a ceiling: the count is picked on the
-        latest windows, before a last fit on all the history.
+        The default is a `SMAPERegressor`. Its `anchor` is replaced by each series' recent size:
+        a smoothed one where most series are long, and otherwise the last value that is not zero.
+        Its booster's tree count is a ceiling, under which the latest points pick the count.
     horizon : int
         How many points to forecast after each series' last row, up to 10,000.
     season : int or "auto"
@@ -57,7 +58,8 @@ class PanelForecaster(Saved):
     strategy : {"auto", "direct", "chain"}
         "direct" scales every step from the last known value. "chain" forecasts one step at a
         time and feeds each forecast into the next. "auto" combines both with statistical
-        forecasts; for a `RatioTargetRegressor`, or with `decide=False`, it is "direct".
+        forecasts, and leaves "direct" out from 30,000 points. For a `RatioTargetRegressor`, or
+        with `decide=False`, it is "direct".
     id_col, time_col, target_col : str
         The frame's columns. `id_col` may be a list, such as shop and item. One series needs none.
     max_rows : int
@@ -81,8 +83,8 @@ class PanelForecaster(Saved):
     Attributes
     ----------
     regressor_ : regressor or None
-        The fitted model, which under "auto" is the direct one. It is None where the history is
-        too short for trees.
+        The fitted model, which under "auto" is the direct one if there is one, and else the
+        chain's. It is None where the history is too short for trees.
     weights_ : dict
         The share of each strategy and statistical forecast in the result.
     season_ : int
@@ -107,7 +109,6 @@ class PanelForecaster(Saved):
     _forecasts: Forecasts | None  # None until a plan gives the known columns
     _upgrade_file = staticmethod(format1.upgrade_file)
     _upgrade_pickle = staticmethod(format1.upgrade_pickle)
-    _upgrade_fitted = staticmethod(format2.upgrade)
 
     def __init__(
         self,
@@ -152,7 +153,7 @@ class PanelForecaster(Saved):
         if "forecast" in (*settings.reader().schema.id_cols, self.time_col):
             raise ValueError("id_col and time_col cannot be 'forecast', the result's own column")
         reader, panel = settings.reader().learn(frame, self.freq)
-        with progress_bar(settings.stages, "stage", is_shown=self.progress) as bar:
+        with progress_bar(_STAGES, "stage", is_shown=self.progress) as bar:
 
             def on_stage(name: str) -> None:
                 bar.set_description(name, refresh=False)
@@ -198,8 +199,8 @@ class PanelForecaster(Saved):
             The series to forecast without a new fit, on the fitted calendar. One that follows on
             from a fitted series continues its history. The default is the fitted history.
         future : frame, optional
-            The plan: the ids, times and `future_cols` of every time to forecast. Only the series
-            that it lists are forecast, and one with no history gets that of its peers by
+            The plan: the ids, times and `future_cols` of every time to forecast. Only its rows
+            are forecast, and a series with no history gets that of its peers by
             `static_cols`. Other rows are ignored, as are fitted series that `frame` leaves out.
         level : list of float, optional
             Percentages. 80 adds "lo_80" and "hi_80", between which 80% of actuals should fall.
@@ -211,17 +212,20 @@ class PanelForecaster(Saved):
         numbers = {"forecast": forecasts.values.copy()} | forecasts.bounds(self._model, levels)
         return forecasts.frame(self._reader.schema.time_col, numbers)
 
-    def explain(self, frame: Frame | None = None, *, future: Frame | None = None) -> Frame:
-        """Return the rows of `predict`, with a "baseline" and a factor for each effect.
+    def explain(
+        self, frame: Frame | None = None, *, future: Frame | None = None, horizon: int | None = None
+    ) -> Frame:
+        """Return the rows of `predict`, with a "baseline" and a factor for each cause.
 
-        The baseline times all the factors is the forecast. The effects are those that apply of
-        "season", "time_of_year", "holiday" and each of `future_cols`; a factor of 0 is a closure.
+        A factor is the forecast over what it would be without that cause, and 0 is a closure. The
+        causes are those that apply of "season", "time_of_year", "holiday" and each of
+        `future_cols`. The baseline times all the factors is the forecast.
         """
         panel = self._panel_of(frame) or self._whole_panel("explain")
         own = ("forecast", BASELINE, *self._model.effects.causes.names)
         if len(set(own)) < len(own):
             raise ValueError(f"future_cols has a name that explain needs for itself, of {own}")
-        forecasts = self._forecast(panel, future, None, explains=True)
+        forecasts = self._forecast(panel, future, horizon, explains=True)
         numbers = {"forecast": forecasts.values} | forecasts.columns
         return forecasts.frame(self._reader.schema.time_col, numbers)
 
@@ -299,6 +303,11 @@ class PanelForecaster(Saved):
         data = {"horizon": self._horizon, "reader": self._reader.to_data()}
         files = {name: content for part in parts.values() for name, content in part.files.items()}
         return State(data | {name: part.data for name, part in parts.items()}, files)
+
+    def _import_version(self, version: int, data: Plain, read: ReadMember) -> Self:
+        if version < 3:
+            data, read = format2.upgrade(data, read)
+        return self._import_state(format3.upgrade(data) if version < 4 else data, read)
 
     def _import_state(self, data: Plain, read: ReadMember) -> Self:
         self._horizon, self._reader = data["horizon"], format1.reader_of(data["reader"])

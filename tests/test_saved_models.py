@@ -17,6 +17,7 @@ from smapeboost import (
     SMAPEBlender,
     SMAPEObjective,
     SMAPERegressor,
+    smape,
 )
 
 # The boosters and scikit-learn warn of any pickle from an older release of theirs.
@@ -108,20 +109,58 @@ def test_forecasters_of_format_1(file, tmp_path):
         np.testing.assert_allclose(copy.predict(frame)["forecast"], newer, rtol=1e-6)
 
 
-@pytest.mark.parametrize(
-    ("file", "unseen_times"),
-    [(file, 3) for file in files("v2/panel-*")] + [(file, 4) for file in files("v3/panel-*")],
-)
-def test_forecasters_of_later_formats(file, unseen_times, tmp_path):
+def later_forecaster(file):
+    """Return the model, its stored results, a plan, newer rows, and the rows that follow those."""
     model, frame, expected = read(file, PanelForecaster)
     frame = frame.astype({"ds": "M8[ns]"})
-    newer = frame[frame["ds"] < frame["ds"].unique()[-unseen_times]]
-    newer = pl.from_pandas(newer) if "polars" in file else newer
-    options = {"level": 80, "future": frame.drop(columns="y") if model.future_cols else None}
+    is_newer = frame["ds"] < frame["ds"].unique()[-3 if file.startswith("v2") else -4]
+    newer = pl.from_pandas(frame[is_newer]) if "polars" in file else frame[is_newer]
+    plan = frame.drop(columns="y") if model.future_cols else None
+    return model, expected, plan, newer, frame[~is_newer]
+
+
+@each_file("v[23]/panel-*")
+def test_forecasters_of_later_formats_keep_their_stored_forecasts(file, tmp_path):
+    model, expected, plan, *_ = later_forecaster(file)
     for copy in and_its_copies(model, tmp_path):
-        assert copy.weights_ == expected["weights"]
-        results = copy.predict(**options), copy.predict(newer, **options)
-        for result, columns in zip(results, expected["forecasts"], strict=True):
-            assert type(result) is type(newer)
-            for name, values in columns.items():
+        assert sum(copy.weights_.values()) == pytest.approx(1)
+        for name in copy.weights_.keys() & expected["weights"].keys():
+            assert copy.weights_[name] >= expected["weights"][name]
+        result = copy.predict(future=plan, level=80)
+        for name, values in expected["forecasts"][0].items():
+            if plan is None:
                 np.testing.assert_allclose(result[name], values, rtol=1e-6)
+            else:  # these were never stored, since they needed a plan
+                assert smape(values, result[name]) < 8
+
+
+@each_file("v[23]/panel-*")
+def test_forecasters_of_later_formats_forecast_new_rows_much_as_they_did(file, tmp_path):
+    model, expected, plan, newer, _ = later_forecaster(file)
+    then = expected["forecasts"][1]["forecast"]
+    # With neither smoothing nor a curve, nothing has changed between the rows and the trees.
+    is_exact = len(expected["weights"]) == 1 and "smoothing" not in model.weights_ and plan is None
+    for copy in and_its_copies(model, tmp_path):
+        result = copy.predict(newer, future=plan)
+        assert type(result) is type(newer)
+        assert smape(then, result["forecast"]) < (1e-4 if is_exact else 5)
+
+
+@pytest.mark.parametrize("version", ["v2", "v3"])
+def test_forecasters_of_later_formats_do_no_worse_from_new_rows(version):
+    """One model's few forecasts are too noisy to tell, so those of a format are pooled."""
+    parts = []
+    for file in files(f"{version}/panel-*.smapeboost"):
+        model, expected, plan, newer, later = later_forecaster(file)
+        result = model.predict(newer, future=plan)
+        rows = pd.DataFrame({name: np.array(result[name]) for name in result.columns})
+        parts.append(rows.assign(then=expected["forecasts"][1]["forecast"]).merge(later))
+    rows = pd.concat(parts)
+    assert smape(rows["y"], rows["forecast"]) < 1.02 * smape(rows["y"], rows["then"])
+
+
+def test_a_stock_out_no_longer_lowers_the_level_of_an_old_forecaster():
+    model, _, _, newer, _ = later_forecaster("v3/panel-named.smapeboost")
+    is_out = newer["ds"] >= newer["ds"].unique()[-2]
+    usual, after = (model.predict(newer.assign(y=y)) for y in (newer["y"], newer["y"] * ~is_out))
+    assert smape(usual["forecast"], after["forecast"]) < 10

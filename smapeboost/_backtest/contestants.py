@@ -104,7 +104,7 @@ class Configured(Contestant):
         past, start = self.history.without_last(trial.window.hidden), time.perf_counter()
         model = self.settings.fit(self.regressor, self.reader, past)
         seconds = time.perf_counter() - start
-        forecasts, scaling, noise, _ = model.predict(past, origins, horizon)
+        forecasts, scaling, noise = model.predict(past, origins, horizon)
         assert model.ranges is not None
         rows = Rows(np.arange(len(forecasts)), *origins[1:]).ahead(horizon)
         flat = forecasts.ravel(), Scaling(*map(np.ravel, scaling))

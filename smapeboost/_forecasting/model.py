@@ -1,6 +1,5 @@
 """A fitted way from histories to forecasts: its effects, features, members and their weights."""
 
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
@@ -14,14 +13,12 @@ from .._estimators.saving import State, from_json
 from .._panel.history import History, Rows
 from .._support.archive import ReadMember
 from .._support.types import Array, Plain
-from .effects.backfitting import Effects
-from .effects.causes import Causes
+from .effects.backfitting import Effects, Estimate
 from .effects.scaling import Scaling, batches
 from .features.table import FeatureSet
 from .members import guards
 from .members.statistical import statistical_forecasts
-from .members.strategies import STRATEGIES, Origins
-from .results.explaining import factors_of
+from .members.strategies import STRATEGIES
 from .results.ranges import Noise, Ranges
 
 _BATCH_VALUES = 4_000_000
@@ -33,7 +30,6 @@ class Prediction(NamedTuple):
     values: Array
     scaling: Scaling
     noise: Noise
-    factors: dict[str, Array]  # the baseline and each effect, where they were asked for
 
 
 @dataclass
@@ -47,36 +43,26 @@ class Model:
     unit: float = 0.0  # to which forecasts are rounded
     ranges: Ranges | None = None
 
-    def predict(
-        self, history: History, origins: Rows, horizon: int, *, explains: bool = False
-    ) -> Prediction:
+    def predict(self, history: History, origins: Rows, horizon: int) -> Prediction:
         """Forecast from one origin in each of some series."""
-        parts = [
-            self._predict(history, rows, horizon, explains) for rows in batches(history, origins)
-        ]
-        values, scalings, noises, factors = zip(*parts, strict=True)
+        parts = (history.up_to(rows, horizon) for rows in batches(history, origins))
+        values, scalings, noises = zip(
+            *(self.from_ends(part, self.effects.estimate(part), horizon) for part in parts),
+            strict=True,
+        )
         return Prediction(
             np.concatenate(values),
             Scaling(*map(np.concatenate, zip(*scalings, strict=True))),
             Noise(*map(np.concatenate, zip(*noises, strict=True))),
-            {name: np.concatenate([each[name] for each in factors]) for name in factors[0]},
         )
 
-    def _predict(self, whole: History, rows: Rows, horizon: int, explains: bool) -> Prediction:
-        history = whole.up_to(rows, horizon)
-        origins, estimate = history.last_origins(), self.effects.estimate(history)
-        scaling, ahead = Scaling.of(estimate), history.index(origins.ahead(horizon))
-        adjusted, ahead = self.adjusted(history, scaling), ahead.reshape(-1, horizon)
-        members, anchors = self.members(adjusted, origins, horizon), history.anchors_at(origins)
-        scaling = scaling.take(ahead)
-        values, factors = self.settle(members, scaling, anchors), {}
-        if explains:
-            if_open = self.settle(
-                members, Scaling(*estimate.factor_and_amount()).take(ahead), anchors
-            )
-            factors = factors_of(if_open, estimate, ahead, adjusted, self.effects.causes)
-        noise = Noise.of(adjusted, origins, self.features.season)
-        return Prediction(values, scaling, noise, factors)
+    def from_ends(self, history: History, estimate: Estimate, horizon: int) -> Prediction:
+        """Forecast every series of a history, given its effects."""
+        origins, scaling = history.last_origins(), Scaling.of(estimate)
+        adjusted, scaling = self.adjusted(history, scaling), scaling.take(history.ahead(horizon))
+        members = self.members(adjusted, origins, horizon)
+        values = self.settle(members, scaling, history.anchors_at(origins))
+        return Prediction(values, scaling, Noise.of(adjusted, origins, self.features.season))
 
     def adjusted(self, history: History, scaling: Scaling) -> History:
         """Return the history as the members see it."""
@@ -88,23 +74,24 @@ class Model:
 
     def members(self, adjusted: History, origins: Rows, horizon: int) -> dict[str, Array]:
         """Return the forecasts of each member that has a weight, or of all where none has yet."""
-        parts = [self._members(adjusted, rows, horizon) for rows in self._batches(origins, horizon)]
+        size = max(_BATCH_VALUES // max(self.features.reach, 40 * horizon), 1)
+        parts = [self._members(adjusted, rows, horizon) for rows in origins.batches(size)]
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     def _members(self, adjusted: History, rows: Rows, horizon: int) -> dict[str, Array]:
-        tails, rests = adjusted.tails(rows, self.features.reach, horizon), np.zeros((1, 1), bool)
-        if self.follows_new_runs:
-            tails, resting = guards.follow_new_runs(tails, self.features.width)
-            rests = (np.arange(horizon) < resting[:, None]) & guards.is_unchanged(tails, horizon)
-        origins, limits = Origins(tails, self.features, horizon), guards.ceilings(tails, horizon)
+        tails = adjusted.tails(rows, self.features.reach, horizon)
+        limits = guards.ceilings(tails, horizon)
+        runs = guards.new_runs(tails) * self.follows_new_runs
         forecasts = {
-            name: STRATEGIES[name].forecast(regressor, origins, limits)
+            name: STRATEGIES[name].forecast(regressor, self.features, tails, limits)
             for name, regressor in self.regressors.items()
             if name in self.weights or not self.weights
         }
         if not self.weights or self.weights.keys() - forecasts.keys():
-            for name, values in statistical_forecasts(origins).items():
-                forecasts[name] = values.clip(-limits, limits)
+            untrained = statistical_forecasts(tails, self.features, horizon, runs > 0)
+            forecasts |= {name: each.clip(-limits, limits) for name, each in untrained.items()}
+        # A series that has stopped stays at zero for about as long again.
+        rests = np.arange(1, horizon + 1) < -runs[:, None]
         return {name: np.where(rests, 0, values) for name, values in forecasts.items()}
 
     def settle(self, members: dict[str, Array], scaling: Scaling, anchors: Array) -> Array:
@@ -130,9 +117,6 @@ class Model:
         total = sum(shares[1:], shares[0]) if shares else pd.Series(dtype=float)
         return (total / (total.sum() or 1)).sort_values(ascending=False).rename("importance")
 
-    def _batches(self, origins: Rows, horizon: int) -> Iterator[Rows]:
-        return origins.batches(max(_BATCH_VALUES // max(self.features.reach, 40 * horizon), 1))
-
     def export_state(self) -> State:
         regressors: Plain = dict.fromkeys(self.regressors)
         files: dict[str, bytes] = {}
@@ -145,20 +129,13 @@ class Model:
                     "folder": f"{name}/",
                 }
                 files |= {f"{name}/{member}": content for member, content in own.items()}
-        causes = self.effects.causes
-        # Names are listed, not keys: a user may have called a holiday or a column "float".
-        effects = [
-            list(each.items()) for each in (causes.holidays, causes.curves, self.effects.pooled)
-        ]
-        data = vars(self) | {"features": self.features.to_data(), "regressors": regressors}
-        return State(
-            data
-            | {
-                "effects": [*effects, causes.longest],
-                "ranges": self.ranges and asdict(self.ranges),
-            },
-            files,
-        )
+        parts = {
+            "features": self.features.to_data(),
+            "effects": self.effects.to_data(),
+            "regressors": regressors,
+            "ranges": self.ranges and asdict(self.ranges),
+        }
+        return State(vars(self) | parts, files)
 
     @classmethod
     def from_state(cls, data: Plain, read: ReadMember) -> Self:
@@ -167,11 +144,10 @@ class Model:
             return blank._import_state(state, lambda member: read(folder + member))
 
         features = FeatureSet.from_data(data["features"])
-        (holidays, curves, pooled), longest = map(dict, data["effects"][:3]), data["effects"][3]
         return replace(
             cls(**data),
             features=features,
-            effects=Effects(Causes(features, holidays, curves, longest), pooled),
+            effects=Effects.from_data(data["effects"], features),
             regressors={
                 name: each and regressor(**each) for name, each in data["regressors"].items()
             },

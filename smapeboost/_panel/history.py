@@ -93,10 +93,6 @@ class History:
     def with_inputs(self, inputs: Array) -> Self:
         return replace(self, inputs=inputs, anchors=_anchors(inputs, self.starts, self.spans))
 
-    def hidden_places(self) -> Array:
-        """Return where the values that `inputs` leaves out are stored."""
-        return np.flatnonzero(np.isnan(self.inputs) & ~np.isnan(self.values))
-
     def without_last(self, points: int | Array) -> Self:
         """Hide each series' last points. A series may be left empty."""
         return replace(self, lengths=np.maximum(self.lengths - np.maximum(points, 0), 0))
@@ -104,6 +100,10 @@ class History:
     def index(self, rows: Rows) -> Array:
         """Return where each row's target is stored."""
         return self.starts[rows.series] + rows.origin + rows.step
+
+    def ahead(self, horizon: int) -> Array:
+        """Return where the steps that follow each series are stored, a row a series."""
+        return self.index(self.last_origins().ahead(horizon)).reshape(-1, horizon)
 
     def targets(self, rows: Rows) -> Array:
         return self.values[self.index(rows)]

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from .types import PathLike, Plain
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MAX_BYTES = 2**31
 _MANIFEST = "manifest.json"
 

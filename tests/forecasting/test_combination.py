@@ -2,25 +2,28 @@ import numpy as np
 import pytest
 from helpers import long_frame, read
 
-from smapeboost._forecasting.fitting.combination import Evidence, choose_weights, held_out_weights
-from smapeboost._forecasting.fitting.validation import hold_out
+from smapeboost._forecasting.fitting.combination import choose_weights
+from smapeboost._forecasting.fitting.validation import HeldOut, hold_out
+from smapeboost._panel.history import Rows
 
 
-def weight_of_second(lead, series, periods, points=3000):
-    """The first member has the prior, and errors that are larger than the second's by `lead`."""
-    index, actual = np.arange(len(lead)), np.full(len(lead), 100.0)
-    forecasts = np.c_[150 + lead, 150 + 0 * lead]
-    evidence = Evidence(forecasts, actual, index % series, index % periods, points)
-    return held_out_weights(evidence, np.array([1.0, 0.0]), 0.0)[1]
+def weight_of_last_value(lead, series, periods):
+    """Smoothing has the prior, and errors that are larger than the last value's by `lead`."""
+    index, actual = np.arange(len(lead)), np.full((len(lead), 1), 100.0)
+    history = read(long_frame(np.ones((series, len(lead) + 1))))[1]
+    origins = Rows(index % series, index, 0 * index + 1)
+    held = HeldOut(history, origins, actual, index[:, None] % periods)
+    members = {"smoothing": 150 + lead[:, None], "last_value": 1.5 * actual}
+    return choose_weights(members, [], held, len(lead), 0.0).get("last_value", 0)
 
 
 def test_weights_leave_the_prior_only_as_far_as_the_evidence_goes():
     lead = np.random.default_rng(0).exponential(5, 3000)
-    assert weight_of_second(lead, 100, 7) > 0.95
-    assert weight_of_second(lead, 1, 1) < 0.5
-    assert weight_of_second(lead, 100, 7, points=12) < 0.2
+    assert weight_of_last_value(lead, 100, 7) > 0.95
+    assert weight_of_last_value(lead, 1, 1) < 0.5
+    assert weight_of_last_value(lead[:12], 4, 3) < 0.2
     # The whole difference comes from one of three periods, however many series saw it.
-    assert weight_of_second(lead * (np.arange(3000) % 3 == 0), 100, 3) < 0.5
+    assert weight_of_last_value(lead * (np.arange(3000) % 3 == 0), 100, 3) < 0.5
 
 
 def test_series_on_one_calendar_are_held_out_from_the_same_time():

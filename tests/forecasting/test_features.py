@@ -10,7 +10,7 @@ from helpers import long_frame, read
 from smapeboost._forecasting.features.holidays import read_holidays
 from smapeboost._forecasting.features.outside import DATE_PARTS, useful_date_parts
 from smapeboost._forecasting.features.table import FeatureSet, window_width
-from smapeboost._forecasting.members.strategies import Chain, Origins
+from smapeboost._forecasting.members.strategies import Chain
 from smapeboost._panel.history import Rows
 
 DAYS = pd.date_range("2024-01-01", periods=60)
@@ -88,9 +88,9 @@ def test_each_feature_scales_as_its_units_say():
         *(plain.table(h, ROW).drop(columns="anchor") for h in (HISTORY, scaled))
     )
     small, large = (own_units.table(h, ROW).astype(float).iloc[0] for h in (HISTORY, scaled))
-    assert (small["lag3"], small["alike"] > 30) == (pytest.approx(Y[37]), True)
+    assert small["lag3"] == pytest.approx(Y[37])
     grows = (large / small).dropna() == 1024
-    assert grows[["anchor", "blend", "season_noise", "week_blend", "future.price.fit"]].all()
+    assert grows[["anchor", "blend", "season_noise", "week_blend"]].all()
     assert not grows[["step", "noise", "week_swing", "seasonal_index", "future.price"]].any()
 
 
@@ -105,7 +105,7 @@ def test_a_chain_sees_at_each_step_what_training_would_have():
 
     oracle = Oracle()
     Chain().forecast(
-        oracle, Origins(HISTORY.tails(ROW, FEATURES.reach, 6), FEATURES, 6), np.full((1, 6), np.inf)
+        oracle, FEATURES, HISTORY.tails(ROW, FEATURES.reach, 6), np.full((1, 6), np.inf)
     )
     rows = Rows(np.zeros(6, dtype=int), 39 + np.arange(6), np.ones(6, dtype=int))
     pd.testing.assert_frame_equal(
@@ -145,3 +145,9 @@ def test_the_manual_describes_every_feature():
 def test_the_seasonal_index_is_that_of_the_target():
     rows = Rows(np.zeros(4, int), np.full(4, 39), np.arange(1, 5))
     assert FEATURES.table(HISTORY, rows)["seasonal_index"].argmax() == 1  # point 41 is a peak
+
+
+def test_retired_features_keep_the_values_that_old_trees_learned():
+    table = replace(FEATURES, has_retired=True).table(HISTORY, ROW).iloc[0]
+    as_in_0_3 = [1.1307373, 1.1115224, 1.3455024]
+    assert table[["future.price.fit", "alike", "season_alike"]].tolist() == pytest.approx(as_in_0_3)

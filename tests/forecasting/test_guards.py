@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import long_frame, quick_forecaster, read
 
-from smapeboost._forecasting.members.guards import ceilings, follow_new_runs, without_bad_records
+from smapeboost._forecasting.members.guards import ceilings, new_runs, without_bad_records
 
 each_strategy = pytest.mark.parametrize("strategy", ["auto", "direct", "chain"])
 
@@ -42,7 +42,7 @@ def test_a_series_that_has_stopped_stays_at_zero_and_stops_no_other(strategy):
     assert (forecasts(series, strategy=strategy)[:3, 1:] == 0).mean(axis=1).tolist() == [1, 0, 0]
 
 
-def test_a_change_in_a_known_column_ends_the_rest():
+def test_a_known_reopening_ends_the_rest():
     frame = long_frame(steady(6, 64)).assign(open=1)
     is_closed = (frame["unique_id"] == 0) & frame["ds"].between(54, 61)
     frame.loc[is_closed, ["y", "open"]] = 0
@@ -63,13 +63,6 @@ def test_stray_zeros_train_no_classifier():
     assert quick_forecaster(horizon=14).fit(long_frame(series)).regressor_.signs_ == [1]
 
 
-def test_where_jumps_have_lasted_a_wild_last_value_is_believed():
-    series = steady()
-    series[1:5, 30:] *= 4
-    series[0, -1] *= 4
-    assert forecasts(series, strategy="chain")[0, 0] > 120
-
-
 def test_outages_a_year_apart_do_not_make_a_season_of_zeros_in_a_random_walk():
     series = 50 * np.exp(np.random.default_rng(0).normal(0, 0.02, (200, 29)).cumsum(axis=1))
     series[0, 5:8] = series[0, 18:20] = 0
@@ -82,7 +75,7 @@ def test_only_a_run_of_zeros_over_twice_the_longest_before_is_a_stop():
     series = steady(3)
     series[:, 20:23] = series[0, -7:] = series[1, -8:] = 0
     _, history = read(long_frame(series))
-    assert follow_new_runs(history, 60)[1].tolist() == [0, 7, 0]
+    assert new_runs(history).tolist() == [0, -8, 0]
 
 
 @each_strategy

@@ -75,6 +75,36 @@ def test_a_launch_is_forecast_like_its_peers_with_wider_ranges(model):
     assert widths[7] > widths[4]
 
 
+def test_a_launch_sells_what_its_peers_did_at_its_age_with_its_own_promotion():
+    rng, curve = np.random.default_rng(0), 1000 * (0.05 + np.exp(-np.arange(91) / 4))
+    series = [np.r_[[np.nan] * start, curve[: 91 - start]] for start in range(0, 60, 5)]
+    promo = rng.random(91) < 0.2
+    frame = long_frame(series * rng.lognormal(0, 0.1, (12, 91)) * (1 + promo), DAYS, promo=promo)
+    model = fit(frame[frame["ds"] < DAYS[84]].dropna().assign(kind="clip"))
+    promo = np.arange(5) == 1
+    plan = pd.DataFrame({"unique_id": 99, "ds": DAYS[86:], "promo": promo, "kind": "clip"})
+    result, actual = model.predict(future=plan, level=95), curve[:5] * (1 + promo)
+    np.testing.assert_allclose(result["forecast"], actual, rtol=0.15)
+    assert ((result["lo_95"] < actual) & (actual < result["hi_95"])).all()
+    parts = model.explain(future=plan)
+    np.testing.assert_allclose(parts.iloc[:, 3:].prod(axis=1), result["forecast"])
+    np.testing.assert_allclose(parts["promo"], 1 + promo, rtol=0.1)
+
+
+def test_a_product_may_end_within_the_horizon(model):
+    plan = WEEK[(WEEK["unique_id"] != 0) | (WEEK["ds"] < DAYS[80])]
+    expected = model.predict(future=WEEK).merge(plan[["unique_id", "ds"]])
+    assert_frame_equal(model.predict(future=plan), expected)
+
+
+def test_with_no_known_columns_a_plan_may_list_any_times():
+    model, plan = fit(future_cols=[]), WEEK[WEEK["ds"].isin(DAYS[[80, 82]])]
+    expected = model.predict().merge(plan[["unique_id", "ds"]])
+    assert_frame_equal(model.predict(future=plan), expected)
+    with pytest.raises(ValueError, match="a row within the horizon"):
+        model.predict(future=PLAN)
+
+
 def test_a_launch_with_nothing_to_go_on_is_nan_and_named():
     launch = WEEK[WEEK["unique_id"] == 4].assign(unique_id=77)
     with pytest.warns(UserWarning, match="NaN: 77"):
@@ -86,6 +116,7 @@ def test_fewer_steps_need_a_shorter_plan_and_more_are_refused(model):
     whole, days = model.predict(future=WEEK), DAYS[77:80]
     short = model.predict(future=WEEK[WEEK["ds"].isin(days)], horizon=3)
     assert_frame_equal(short, whole[whole["ds"].isin(days)].reset_index(drop=True))
+    assert_frame_equal(model.explain(future=WEEK, horizon=3)[short.columns], short)
     with pytest.raises(ValueError, match="Fit a forecaster with horizon=8"):
         model.predict(future=WEEK, horizon=8)
 

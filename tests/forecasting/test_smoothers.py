@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from smapeboost._forecasting.features import smoothers
+from smapeboost._forecasting.features.holt_winters import Judging, holt_winters
 
 NAN = np.nan
 
@@ -21,18 +22,35 @@ def test_the_line_is_that_of_least_squares():
     assert smoothers.linear_fit(x, 20)[:, 0] == pytest.approx(expected)
 
 
+def smoothed(windows, alphas, beta=0.0, damping=0.0, gamma=0.0, season=1):
+    grid = np.array([(alpha, beta, damping, gamma, 0) for alpha in alphas]).T
+    patterns, slopes = np.zeros((len(windows), season)), np.zeros(len(windows))
+    return holt_winters(np.array(windows), grid, Judging(1.0, 30.0), patterns, slopes, 2)
+
+
 def test_simple_smoothing_starts_as_a_mean_and_then_decays():
-    level, trend, alpha, _ = smoothers.holt(np.array([[NAN, 2, 4, 6, 10.0]]), np.array([0.3]), 0, 0)
-    assert (level[0], trend[0], alpha[0]) == pytest.approx((4 + 0.3 * 6, 0, 0.3))
+    result = smoothed([[NAN, 2, 4, 6, 10.0]], [0.3])
+    assert (result.alpha[0], *result.forecasts[0]) == pytest.approx((0.3, 5.8, 5.8))
 
 
 def test_holt_finds_the_trend_and_the_alpha_that_fits():
     line, noise = np.arange(200.0), np.random.default_rng(0).normal(size=200)
-    level, trend, alpha, _ = smoothers.holt(
-        np.array([line, noise]), np.array([0.05, 0.9]), 0.1, 1.0
-    )
-    assert (level[0], trend[0]) == pytest.approx((199, 1), rel=1e-3)
-    assert alpha[1] < 0.1 < 0.8 < alpha[0]
+    result = smoothed([line, noise], [0.05, 0.9], beta=0.1, damping=1.0)
+    assert (result.level[0], result.trend[0]) == pytest.approx((199, 1), rel=1e-3)
+    assert result.forecasts[0] == pytest.approx([200, 201], rel=1e-3)
+    assert result.alpha[1] < 0.1 < 0.8 < result.alpha[0]
+
+
+def test_the_season_follows_its_errors():
+    result = smoothed([np.tile([8.0, 12], 40)], [0.1], gamma=0.5, season=2)
+    assert result.forecasts[0] == pytest.approx([8, 12], rel=1e-3)
+
+
+def test_with_its_ends_a_short_window_shows_a_season_that_has_a_closed_day():
+    window = np.r_[[NAN] * 12, np.tile([1, 2, 3, NAN], 2)][None]
+    assert smoothers.seasonal_indices(window, 4)[0].tolist() == [[1] * 4]
+    indices = smoothers.seasonal_indices(window, 4, uses_ends=True)[0]
+    assert indices[0] == pytest.approx([0.5, 1, 1.5, 1], abs=0.05)
 
 
 @pytest.mark.parametrize("pattern", [[0.5, 1.0, 1.5], [0.4, 1.0, 1.2, 1.4]])
@@ -43,12 +61,3 @@ def test_seasonal_indices_are_found_under_a_trend_and_not_in_noise(pattern):
     indices, trust = smoothers.seasonal_indices(np.vstack([seasonal, noise]), season)
     assert indices[0] == pytest.approx(pattern, abs=0.01)
     assert trust[1:].mean() < 0.35 < 0.99 < trust[0]
-
-
-def test_alike_mean_prefers_points_with_the_same_known_values():
-    promo = np.tile([0.0, 0, 1], 10)
-    arguments = (10 + 20 * promo)[None], promo[None, None], np.array([[1.0], [0.0]])
-    zeros = np.zeros(2, dtype=np.int64)
-    for is_label in (True, False):
-        means = smoothers.alike_mean(*arguments, zeros, zeros, 1, np.array([is_label]))
-        assert means == pytest.approx([30, 10], rel=1e-3)

@@ -12,8 +12,10 @@ import numpy as np
 
 from ..._panel.history import History, choose
 from ..._support.types import Array, Plain
+from ..features.table import FeatureSet
 from .causes import Causes
-from .shrinkage import Neighbourhoods, persistence
+from .numbers import Number
+from .shrinkage import Neighbourhoods, persistence, series_means
 from .terms import FORMS, Curve, Levels, Sample
 
 _PASSES = 3
@@ -29,14 +31,6 @@ class Estimate(NamedTuple):
     is_additive: Array
     misfit: float = 0.0
 
-    def factor_and_amount(self) -> tuple[Array, Array]:
-        total = sum(self.parts.values(), np.zeros(len(self.is_additive)))
-        return np.exp(np.where(self.is_additive, 0, total)), np.where(self.is_additive, total, 0)
-
-    @property
-    def is_closed(self) -> Array:
-        return np.any([np.zeros_like(self.is_additive), *self.closed.values()], axis=0)
-
 
 @dataclass(frozen=True)
 class Effects:
@@ -45,19 +39,38 @@ class Effects:
     misfit: float = 0.0  # of the panel that they were learned from
 
     @classmethod
-    def learn(cls, history: History, causes: Causes) -> Self:
+    def learn(cls, history: History, causes: Causes, most_points: int = _POOLED_POINTS) -> Self:
         origins = history.last_origins()
-        count = max(_POOLED_POINTS * len(origins.step) // max(int(history.lengths.sum()), 1), 1)
+        count = max(most_points * len(origins.step) // max(int(history.lengths.sum()), 1), 1)
         origins, pooled = origins.take(choose(len(origins.step), count, 0)), dict[str, Plain]()
         if len(origins.step) == 0:
             return cls(causes)
-        misfit = _backfit(history.tails(origins, _POOLED_POINTS, 0), causes, pooled, True).misfit
+        misfit = _backfit(history.tails(origins, most_points, 0), causes, pooled, True).misfit
         return cls(causes, pooled, misfit)
 
     def estimate(self, history: History) -> Estimate:
         if not self.pooled:
             return Estimate({}, {}, np.zeros(len(history.values), bool))
         return _backfit(history, self.causes, self.pooled, False)
+
+    def to_data(self) -> Plain:
+        # Names are listed, not keys: a user may have called a holiday or a column "float".
+        causes = self.causes
+        return {
+            "holidays": list(causes.holidays.items()),
+            "numbers": [(name, number._asdict()) for name, number in causes.numbers.items()],
+            "longest": causes.longest,
+            "week_shift": causes.week_shift,
+            "pooled": list(self.pooled.items()),
+        }
+
+    @classmethod
+    def from_data(cls, data: Plain, features: FeatureSet) -> Self:
+        numbers = {name: Number(**fields) for name, fields in data["numbers"]}
+        causes = Causes(
+            features, dict(data["holidays"]), numbers, data["longest"], data["week_shift"]
+        )
+        return cls(causes, dict(data["pooled"]))
 
 
 def _backfit(history: History, causes: Causes, pooled: dict[str, Plain], pools: bool) -> Estimate:
@@ -82,15 +95,13 @@ def _backfit(history: History, causes: Causes, pooled: dict[str, Plain], pools: 
                 closed.setdefault(term.name, np.zeros(len(z), bool))[places] = True
     terms = {key: term for key, term in terms.items() if pools or key in pooled}
     effects = {key: np.zeros(len(term.places)) for key, term in terms.items()}
-    adjusted, rows = z, np.maximum(np.bincount(series[sample.has_size], minlength=count), 1)
-    noise = np.ones(count)
+    adjusted, noise = z, np.ones(count)
     for _ in range(_PASSES if terms else 0):
         level = around.median(adjusted)
         residuals = adjusted - level
         for number, (key, term) in enumerate(terms.items()):
             if number < 3:  # the later terms touch few rows
-                sizes = np.bincount(series, np.abs(np.nan_to_num(residuals)), count) / rows
-                noise = (1.25 * sizes) ** 2 + 1e-12
+                noise = (1.25 * series_means(np.abs(residuals), series, count)) ** 2 + 1e-12
                 shared_noise = _shared_noise(residuals, history, sample) if pools else noise
             own = (
                 noise * persistence(residuals, series, count) if isinstance(term, Curve) else noise
@@ -110,14 +121,10 @@ def _backfit(history: History, causes: Causes, pooled: dict[str, Plain], pools: 
 
 def _forms(y: Array, series: Array, count: int) -> tuple[Array, Array]:
     """Return whether each series' effects are amounts, and their unit: 1 for logs."""
-
-    def mean(values: Array) -> Array:
-        rows = np.maximum(np.bincount(series, values == values, count), 1)
-        return np.bincount(series, np.nan_to_num(values), count) / rows
-
-    centre, size = mean(y), mean(np.abs(y))
+    centre, size = (series_means(values, series, count) for values in (y, np.abs(y)))
     is_additive = np.abs(centre) < (1 - 2 * _CROSSING) * size
-    return is_additive, np.where(is_additive, mean(np.abs(y - centre[series])), 1.0)
+    spread = series_means(np.abs(y - centre[series]), series, count)
+    return is_additive, np.where(is_additive, spread, 1.0)
 
 
 def _shared_noise(residuals: Array, history: History, sample: Sample) -> Array:

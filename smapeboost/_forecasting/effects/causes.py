@@ -1,22 +1,24 @@
 """What can have an effect on a row: the season, known columns, holidays and the time of year."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from ..._panel.history import History
-from ..._support.types import Array, Plain
+from ..._support.types import Array
 from ..features.holidays import Holidays, covered_days
 from ..features.table import FeatureSet
+from .numbers import Number
 from .terms import Curve, Levels, Sample, Term
 
 SEASON, HOLIDAY, TIME_OF_YEAR = "season", "holiday", "time_of_year"
 # A pattern from fewer rows would fit their noise. The members' own seasons then do better.
 _SEASON_ROWS = 16
-_KNOTS = 7
+_FROM_MARCH = 306  # a shift that puts the year's odd days beside the leap day, and not at Christmas
+_MONTH_END = 3  # days
 _DAYS_AROUND = 3
 _EVENT_DAYS = 28  # the longest event that is told from a change of level
 
@@ -25,33 +27,35 @@ _EVENT_DAYS = 28  # the longest event that is told from a change of level
 class Causes:
     features: FeatureSet
     holidays: Holidays = field(default_factory=dict)
-    # For each numeric known column: its knots, and whether it is taken over its series' mean.
-    curves: dict[str, Plain] = field(default_factory=dict)
+    numbers: dict[str, Number] = field(default_factory=dict)  # the numeric known columns
     longest: int = 0  # the points of the longest series at fit
+    week_shift: int = 0  # in days, of the weeks into which the time of year is cut
 
     @classmethod
     def learn(cls, history: History, features: FeatureSet, holidays: Holidays) -> Self:
-        curves, is_past = {}, history.is_past
-        for place, (name, categories) in enumerate(features.future_cols.items()):
-            values = np.where(is_past, history.known[:, place], np.nan)
-            if categories or np.isnan(values).all():
-                continue
-            # Prices differ from product to product, and it is each one's changes that count.
-            relative = _over_series_mean(history, values) if np.nanmin(values) > 0 else None
-            is_relative = relative is not None and (
-                2 * np.nanvar(relative) < np.nanvar(np.log(values)) and np.nanvar(relative) > 1e-12
+        columns = np.where(history.is_past, history.known.T, np.nan)
+        numbers = {
+            name: Number.learn(history, values)
+            for (name, categories), values in zip(
+                features.future_cols.items(), columns, strict=True
             )
-            curves[name] = {
-                "knots": _knots(relative if relative is not None and is_relative else values),
-                "is_relative": bool(is_relative),
-            }
-        return cls(features, holidays, curves, int(history.lengths.max()))
+            if not categories
+        }
+        return cls(features, holidays, numbers, int(history.lengths.max()))
+
+    def shifts(self) -> list[Self]:
+        """Return the ways to cut the year. A peak on one date must fall in one part each year."""
+        return [replace(self, week_shift=_FROM_MARCH + days) for days in range(self._days_a_part)]
+
+    @property
+    def _days_a_part(self) -> int:
+        return max(round(self._days_a_step), 1) if self._has_years else 1
 
     @property
     def names(self) -> list[str]:
         """The effects, in the order in which `explain` shows them."""
         features = self.features
-        names = [SEASON] * (features.season > 1 or bool(self._cycles))
+        names = [SEASON] * bool(self._cycles or self._has_months)
         names += [TIME_OF_YEAR] * self._has_years + [HOLIDAY] * (features.holidays is not None)
         return [*names, *features.future_cols]
 
@@ -60,10 +64,8 @@ class Causes:
         """The points over which a series' level is taken."""
         # The level follows what it can of a cycle that has come too seldom to be estimated.
         cycles = [length for length in self._cycles if length * _SEASON_ROWS <= 2 * self.longest]
-        calendar, width = self.features.calendar, max(2 * max(cycles, default=1), 14)
-        if calendar and (self._has_years or self.holidays):
-            width = max(width, int(2 * _EVENT_DAYS / calendar.days_a_step))
-        return width + 1
+        event = int(_EVENT_DAYS / self._days_a_step * 2) if self._has_years or self.holidays else 0
+        return max(2 * max(cycles, default=1), 14, event) + 1
 
     @property
     def _cycles(self) -> list[int]:
@@ -74,9 +76,15 @@ class Causes:
 
     @property
     def _has_years(self) -> bool:
-        calendar = self.features.calendar
-        is_fine = calendar is not None and calendar.days_a_step <= 7
-        return is_fine and "day_of_year" in self.features.date_parts
+        return "day_of_year" in self.features.date_parts and self._days_a_step <= 7
+
+    @property
+    def _has_months(self) -> bool:
+        return "day_of_month" in self.features.date_parts and self._days_a_step <= 1
+
+    @property
+    def _days_a_step(self) -> float:
+        return self.features.calendar.days_a_step if self.features.calendar else np.inf
 
     def terms(self, history: History, sample: Sample) -> dict[str, Term]:
         """Return the terms by key. Where two could explain the same rows, the earlier one does."""
@@ -90,33 +98,30 @@ class Causes:
                 steps % length,
                 length,
                 steps,
-                may_close=False,
                 least_occasions=3,
                 least_rows=_SEASON_ROWS,
+                may_close=False,
                 is_centred=True,
             )
-        terms |= self._of_columns(history, sample, steps)
-        if self.holidays or self._has_years:
-            terms |= self._of_dates(history, sample, steps)
-        return terms
+        others = dict(self._of_columns(history, sample, steps))
+        if self.holidays or self._has_years or self._has_months:
+            others |= self._of_dates(history, sample, steps)
+        # A cycle of 52 weeks slips against the calendar, so there the dates go first.
+        return others | terms if self._days_a_part > 1 else terms | others
 
     def _of_columns(
         self, history: History, sample: Sample, steps: Array
     ) -> Iterator[tuple[str, Term]]:
-        for (name, count), values in zip(
-            self.features.future_cols.items(), history.known.T, strict=True
-        ):
-            curve = self.curves.get(name, {"knots": [], "is_relative": False})
-            knots = np.array(curve["knots"])
-            if curve["is_relative"]:
-                values = _over_series_mean(history, values)
-            if len(knots) > 2:
-                yield f"column {name}", Curve(sample, name, values, knots)
-            elif count or len(knots) == 2:
-                places = np.flatnonzero(values == values)
-                codes = values[places] if count else values[places] > knots.mean()
-                levels = codes.astype(np.intp), count or 2, steps[places]
-                yield f"column {name}", Levels(sample, name, places, *levels, is_centred=True)
+        columns = zip(self.features.future_cols.items(), history.known.T, strict=True)
+        for (name, count), values in columns:
+            places, codes = np.flatnonzero(values == values), values
+            if number := self.numbers.get(name):
+                if len(number.knots) > 1:
+                    scaled = number.on_scale(history, values)
+                    yield f"curve {name}", Curve(sample, name, scaled, np.array(number.knots))
+                codes = values != number.apart
+            levels = codes[places].astype(np.intp), count or 2, steps[places]
+            yield f"levels {name}", Levels(sample, name, places, *levels, is_centred=True)
 
     def _of_dates(
         self, history: History, sample: Sample, steps: Array
@@ -145,21 +150,27 @@ class Causes:
             reach = _DAYS_AROUND if calendar.days_a_step < 2 else 1
             every = _distances(self.features.holidays or [], first, last)
             # What all holidays share comes first, so that a rare one can lean on the others.
-            for name, days in {"": self.features.holidays or [], **self._named()}.items():
+            named = {
+                name: days
+                for name, days in self.holidays.items()
+                if name and len(self.holidays) > 1
+            }
+            for name, days in {"": self.features.holidays or [], **named}.items():
                 distance = _distances(days, first, last)
                 is_near = (np.abs(distance) <= reach) & ((every != 0) | (distance == 0))
                 codes = np.where(is_near, distance + reach, -1)
                 yield f"holiday {name}", term(HOLIDAY, codes, 2 * reach + 1, 1)
+        dates = pd.DatetimeIndex(((first + last) // 2).astype("M8[D]"))
+        if self._has_months:
+            # A month's last days are counted from its end, since months differ in length.
+            left = (dates.days_in_month - dates.day).to_numpy()
+            day = np.where(left < _MONTH_END, 30 - left, np.minimum(dates.day - 1, 30 - _MONTH_END))
+            yield "month", term(SEASON, day, 31, 3)
         if self._has_years:
-            dates = pd.DatetimeIndex(((first + last) // 2).astype("M8[D]"))
             day = (dates.day_of_year - 1 + ((dates.month > 2) & ~dates.is_leap_year)).to_numpy()
-            width = int(np.ceil(calendar.days_a_step - 0.5)) or 1
-            count = 366 // width
-            yield TIME_OF_YEAR, term(TIME_OF_YEAR, np.minimum(day // width, count - 1), count, 2)
-
-    def _named(self) -> Holidays:
-        named = {name: days for name, days in self.holidays.items() if name}
-        return named if len(self.holidays) > 1 else {}
+            count = 366 // self._days_a_part
+            part = (day + self.week_shift) % 366 // self._days_a_part
+            yield TIME_OF_YEAR, term(TIME_OF_YEAR, np.minimum(part, count - 1), count, 2)
 
 
 def _distances(days: list[int], first: Array, last: Array) -> Array:
@@ -169,25 +180,3 @@ def _distances(days: list[int], first: Array, last: Array) -> Array:
     ahead = -(-np.maximum(bounded[coming] - last, 0) // length)
     behind = -((bounded[coming - 1] - first) // length)
     return np.where(ahead <= behind, -ahead, behind)
-
-
-def _over_series_mean(history: History, values: Array) -> Array:
-    """Return logs, less their mean in each series' past, or in its future if it has no past."""
-    logs, series, means = np.log(np.where(values > 0, values, np.nan)), history.series, 0.0
-    for is_used in (logs == logs, (logs == logs) & history.is_past):
-        rows, totals = (
-            np.bincount(series[is_used], w, len(history.starts)) for w in (None, logs[is_used])
-        )
-        means = np.where(rows > 0, totals / np.maximum(rows, 1), means)  # type: ignore[assignment]
-    return logs - means[series]  # type: ignore[index]
-
-
-def _knots(values: Array) -> list[float]:
-    distinct = np.unique(values[values == values])
-    if len(distinct) > _KNOTS:
-        # Between quantiles, which follow the rows, and even steps, which reach the rare values.
-        shares = np.linspace(0.005, 0.995, _KNOTS)
-        quantiles = np.nanquantile(values, shares)
-        ends = quantiles[[0, -1]] if np.ptp(quantiles) else distinct[[0, -1]]
-        distinct = np.unique((quantiles + 2 * np.linspace(ends[0], ends[1], _KNOTS)) / 3)
-    return distinct.tolist()

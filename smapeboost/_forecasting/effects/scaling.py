@@ -23,9 +23,9 @@ class Scaling(NamedTuple):
 
     @classmethod
     def of(cls, estimate: Estimate) -> "Scaling":
-        factor, amount = estimate.factor_and_amount()
-        is_open = ~estimate.is_closed
-        return cls(factor * is_open, amount * is_open)
+        is_additive, total = estimate.is_additive, sum(estimate.parts.values(), np.zeros(1))
+        is_open = ~np.any([np.zeros_like(is_additive), *estimate.closed.values()], axis=0)
+        return cls(is_open * np.exp(total * ~is_additive), is_open * total * is_additive)
 
     def take(self, index: Array | tuple[Array, ...]) -> "Scaling":
         return Scaling(self.factor[index], self.amount[index])

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ..._panel.history import History
 from ..._support.types import Array
@@ -12,6 +13,7 @@ _SIGMAS_SQUARED = 9.0
 _PRIOR_ROWS = 4.0  # the usual noise counts as this many rows in a group's own variance
 _NOISE_MEDIAN = 0.455  # of a squared standard normal
 _USUAL_BEND = 0.05  # of a curve at one knot, in logs or in spreads
+_FLATNESS = 0.02  # of the penalty on a curve's values, beside that on its bends
 _CAUTION, _FEWEST_TOGETHER = 2.0, 6
 
 
@@ -37,34 +39,39 @@ class Means(NamedTuple):
         spread = (squares + _PRIOR_ROWS * total(noise) / rows) / (count + _PRIOR_ROWS - 1)
         return cls(mean, spread / np.maximum(count, 1e-9), count)
 
-    def shrunk(self, levels: int, is_enough: Array) -> Array:
-        """Return a row of `levels` effects for each owner.
+    def shrunk(self, owner: Array, levels: int, is_enough: Array) -> Array:
+        """Return each group's effect. An owner has a group for each of up to `levels` levels.
 
-        One is believed if it stands out alone, or as far as most of its row stand out together.
+        One is believed if it stands out alone, or as far as most of its owner's do together.
         """
         ratio = np.where(is_enough, self.mean**2 / (self.variance + 1e-300), np.nan)
         # Among many levels some stand out by chance, and the variance of few rows is itself unsure.
-        needed = max(_SIGMAS_SQUARED, 2 * np.log(20 * levels)) * (
-            1 + 3 / np.maximum(self.rows, 1) ** 2
-        )
+        needed = max(_SIGMAS_SQUARED, 2 * np.log(20 * levels))
         with np.errstate(all="ignore"):
-            share = (1 - (needed / ratio) ** 2).reshape(-1, levels)
-            ratio = np.where(self.rows >= _FEWEST_TOGETHER, ratio, np.nan).reshape(-1, levels)
-            known = np.count_nonzero(ratio == ratio, axis=1)
-            together = 1 - (_CAUTION + 30 / known) * _NOISE_MEDIAN / known_median(ratio)
-        share = np.fmax(np.fmax(share, np.where(ratio == ratio, together[:, None], 0)), 0)
-        return share * self.mean.reshape(-1, levels)
+            alone = 1 - (needed * (1 + 3 / np.maximum(self.rows, 1) ** 2) / ratio) ** 2
+            ratio = np.where(self.rows >= _FEWEST_TOGETHER, ratio, np.nan)
+            median = pd.Series(ratio).groupby(owner).transform("median").to_numpy()
+            known = np.bincount(owner, ratio == ratio)[owner]
+            together = 1 - (_CAUTION + 30 / known) * _NOISE_MEDIAN / median
+        return self.mean * np.fmax(np.fmax(alone, np.where(ratio == ratio, together, 0)), 0)
 
 
-def shrunk_curves(gram: Array, moments: Array, noise: Array) -> Array:
+def shrunk_curves(knots: Array, gram: Array, moments: Array, noise: Array) -> Array:
     """Return a smooth curve's value at each knot, from each owner's normal equations."""
-    knots = gram.shape[-1]
-    bends = np.diff(np.eye(knots), 2, axis=0)
+    each, widths = np.eye(len(knots)), np.diff(knots)[:, None]
+    bends = np.diff(np.diff(each, axis=0) * widths.mean() / widths, axis=0)
     stiffness = np.maximum(noise / _USUAL_BEND**2, 0.1)[:, None, None]
-    penalty = stiffness * (bends.T @ bends + 0.02 * np.eye(knots))
+    penalty = stiffness * (bends.T @ bends + _FLATNESS * each)
     curves = np.linalg.solve(gram + penalty, moments[..., None])[..., 0]
     explained = np.sum(curves * moments, axis=1)
-    return curves * np.clip(1 - _CAUTION * knots * noise / (explained + 1e-150), 0, 1)[:, None]
+    return curves * np.clip(1 - _CAUTION * len(knots) * noise / (explained + 1e-150), 0, 1)[:, None]
+
+
+def series_means(values: Array, series: Array, count: int, weight: Array | float = 1.0) -> Array:
+    """Return each series' mean of the values that are not NaN, or 0 where it has none."""
+    weight = weight * (values == values)
+    totals = np.bincount(series, weight * np.nan_to_num(values), count)
+    return totals / np.maximum(np.bincount(series, weight, count), 1e-9)
 
 
 def persistence(residuals: Array, series: Array, count: int) -> Array:

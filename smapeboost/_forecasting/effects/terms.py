@@ -12,10 +12,11 @@ import numpy as np
 import pandas as pd
 
 from ..._support.types import Array, Plain
-from .shrinkage import Means, Neighbourhoods, shrunk_curves
+from .shrinkage import Means, Neighbourhoods, series_means, shrunk_curves
 
 FORMS = 2  # of a series' effects: factors, or amounts added. Each is pooled apart.
 _SURPRISE = 9.0  # in nats: zeros that are less likely than this by chance are a closure
+_MOST_BEYOND = 3.0  # that a curve adds past its knots: a factor of 20, or three spreads
 
 
 class Sample(NamedTuple):
@@ -44,7 +45,9 @@ class Levels:
 
     def __post_init__(self) -> None:
         self._series = self.sample.series[self.places]
-        self._cells = self._series * self.count + self.codes
+        # A cell is a series at one level. Only those that occur take memory.
+        self._cells, keys = pd.factorize(self._series * self.count + self.codes)
+        self._owners, self._levels = np.divmod(keys, self.count)
         self._shared = self.sample.form[self._series] * self.count + self.codes
         self._used = np.flatnonzero(self.sample.has_size[self.places])
 
@@ -61,7 +64,11 @@ class Levels:
         is_enough = (pooled.rows >= self.least_occasions) & (
             rows >= (self.least_rows if self.least_occasions > 1 else 0)
         )
-        return {"effects": pooled.shrunk(self.count, is_enough).ravel().tolist()}
+        return {
+            "effects": pooled.shrunk(
+                np.arange(FORMS).repeat(self.count), self.count, is_enough
+            ).tolist()
+        }
 
     @cached_property
     def _visits(self) -> tuple[Array, Array]:
@@ -71,22 +78,22 @@ class Levels:
         return visit, keys % size
 
     def fit(self, residuals: Array, noise: Array, pooled: Plain) -> Array:
-        used, count = self._used, self.count
-        effects = np.reshape(pooled["effects"], (FORMS, count))[self.sample.form]
-        cells, values = self._cells[used], residuals[self.places[used]]
-        values = values - effects.ravel()[cells]
-        own = Means.of(cells, values, noise[self._series[used]], effects.size, self.repeats)
-        effects = effects + own.shrunk(count, own.rows >= self.least_rows)
+        used, owners = self._used, self._owners
+        effects = np.reshape(pooled["effects"], (FORMS, -1))[self.sample.form[owners], self._levels]
+        values = residuals[self.places[used]] - effects[self._cells[used]]
+        own = Means.of(
+            self._cells[used], values, noise[self._series[used]], len(owners), self.repeats
+        )
+        effects += own.shrunk(owners, self.count, own.rows >= self.least_rows)
         if self.is_centred:
-            rows = own.rows.reshape(-1, count)
-            usual = np.take_along_axis(effects, rows.argmax(axis=1)[:, None], axis=1)
-            mean = (effects * rows).sum(axis=1) / np.maximum(rows.sum(axis=1), 1e-9)
-            effects = effects - (usual if self.may_close else mean[:, None])
-        return effects.ravel()[self._cells]
+            effects -= series_means(effects, owners, len(noise), own.rows)[owners]
+        return effects[self._cells]
 
     def closed_levels(self) -> list[int]:
         """Return the levels at which the whole panel is closed."""
-        zeros, sizes, surprise, expected = (each.sum(axis=0) for each in self._closure_evidence)
+        zeros, sizes, surprise, expected = (
+            np.bincount(self._levels, each, self.count) for each in self._closure_evidence
+        )
         is_zero = self.sample.is_zero[self.places]
         visits = np.unique((self.occasions * self.count + self.codes)[is_zero]) % self.count
         occasions = np.bincount(visits, minlength=self.count)
@@ -97,31 +104,23 @@ class Levels:
         """Mark the places that are closed. A series that has sold at a level is open there."""
         zeros, sizes, surprise, expected = self._closure_evidence
         is_closed = (sizes <= 0.05 * expected) & (surprise > _SURPRISE) & (zeros >= self.least_rows)
-        is_closed[:, levels] |= (sizes <= zeros / 4)[:, levels]
-        return is_closed.ravel()[self._cells]
+        return (is_closed | (np.isin(self._levels, levels) & (sizes <= zeros / 4)))[self._cells]
 
     @cached_property
     def _closure_evidence(self) -> tuple[Array, Array, Array, Array]:
-        """For each series and level: its zeros and sizes, set against the series' other rows."""
-        sample, shape = self.sample, (len(self.sample.form), self.count)
-        zeros, sizes = (
-            np.bincount(self._cells[flags[self.places]], minlength=shape[0] * shape[1]).reshape(
-                shape
-            )
-            for flags in (sample.is_zero, sample.has_size & ~sample.is_zero)
-        )
-        other_zeros, other_sizes = (
-            np.bincount(sample.series[flags], minlength=shape[0])[:, None] - own
-            for flags, own in ((sample.is_zero, zeros), (sample.has_size & ~sample.is_zero, sizes))
-        )
-        chance = (other_zeros + 0.5) / (other_zeros + other_sizes + 1)
+        """For each cell: its zeros and sizes, set against the series' other rows."""
+        sample = self.sample
+        kinds = sample.is_zero, sample.has_size & ~sample.is_zero
+        zeros, sizes = (np.bincount(self._cells, flags[self.places]) for flags in kinds)
+        all_zeros, all_sizes = (np.bincount(sample.series, flags)[self._owners] for flags in kinds)
+        chance = (all_zeros - zeros + 0.5) / (all_zeros - zeros + all_sizes - sizes + 1)
         shut, sold = zeros / self.repeats, sizes / self.repeats
         return shut, sold, -shut * np.log(chance), (shut + sold) * (1 - chance)
 
 
 @dataclass
 class Curve:
-    """Piecewise linear between `knots`, and straight for one more interval beyond them."""
+    """Piecewise linear between `knots`. Beyond them it goes on as its outer half runs."""
 
     sample: Sample
     name: str
@@ -129,17 +128,19 @@ class Curve:
     knots: Array
 
     def __post_init__(self) -> None:
-        sample, count = self.sample, len(self.knots)
+        sample, knots, last = self.sample, self.knots, len(self.knots) - 1
         self.places = np.flatnonzero(self.values == self.values)
         x, self._series = self.values[self.places], sample.series[self.places]
-        self._left = np.clip(self.knots.searchsorted(x) - 1, 0, count - 2)
-        self._share = np.clip((x - self.knots[self._left]) / np.diff(self.knots)[self._left], -1, 2)
+        above = knots.searchsorted(x)
+        self._left = np.where(above > last, last // 2, np.maximum(above - 1, 0))
+        self._right = np.where(above == 0, last - last // 2, np.minimum(above, last))
+        self._share = (x - knots[self._left]) / (knots[self._right] - knots[self._left])
         self._is_used = sample.has_size[self.places]
         # The level is taken out of y, so it is taken out of each basis function too.
-        self._basis = np.empty((count, len(x)))
+        self._basis = np.empty((len(knots), len(x)))
         for knot, row in enumerate(self._basis):
             basis = np.full(len(self.values), np.nan)
-            own = (self._left == knot) * (1 - self._share) + (self._left == knot - 1) * self._share
+            own = (self._left == knot) * (1 - self._share) + (self._right == knot) * self._share
             basis[self.places] = np.where(self._is_used, own, np.nan)
             row[:] = np.nan_to_num(basis - sample.around.mean(basis))[self.places]
         self._gram = np.stack([self._by_series(row) for row in self._basis], axis=1)
@@ -159,16 +160,18 @@ class Curve:
         weights = weight * (self.sample.form == np.arange(FORMS)[:, None])
         gram, moments = np.tensordot(weights, self._gram, 1), weights @ self._moments(residuals)
         crowd = np.sqrt(np.maximum(weights.sum(axis=1), 1))  # series share their luck in part
-        return {"effects": shrunk_curves(gram, moments, np.median(noise) * crowd).tolist()}
+        return {
+            "effects": shrunk_curves(self.knots, gram, moments, np.median(noise) * crowd).tolist()
+        }
 
     def fit(self, residuals: Array, noise: Array, pooled: Plain) -> Array:
-        curves = np.array(pooled["effects"])[self.sample.form]
+        curves, series = np.reshape(pooled["effects"], (FORMS, -1))[self.sample.form], self._series
         moments = self._moments(residuals) - np.einsum("sij,sj->si", self._gram, curves)
-        curves, series = curves + shrunk_curves(self._gram, moments, noise), self._series
-        left, right = curves[series, self._left], curves[series, self._left + 1]
-        effect = left + self._share * (right - left)
-        totals, rows = (np.bincount(series, w * self._is_used, len(curves)) for w in (effect, 1.0))
-        return effect - (totals / np.maximum(rows, 1))[series]
+        curves += shrunk_curves(self.knots, self._gram, moments, noise)
+        left, right = curves[series, self._left], curves[series, self._right]
+        lowest, highest = curves.min(axis=1) - _MOST_BEYOND, curves.max(axis=1) + _MOST_BEYOND
+        effect = np.clip(left + self._share * (right - left), lowest[series], highest[series])
+        return effect - series_means(effect, series, len(curves), self._is_used)[series]
 
 
 Term = Levels | Curve

@@ -1,7 +1,6 @@
 """A feature, with its units, and the batch of rows that features are computed for."""
 
 from dataclasses import dataclass
-from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,26 +10,20 @@ from ..._panel.history import History, Rows
 from ..._support.types import Array
 
 
-class Units(Enum):
-    ANCHORS = auto()  # a level, divided by the size of the anchor
-    NONE = auto()
-    CATEGORY = auto()
-
-
 class Feature(NamedTuple):
     values: Array
-    units: Units
+    is_level: bool  # if so, it is divided by the size of the anchor
 
 
 Features = dict[str, Feature]
 
 
 def in_anchors(**columns: Array) -> Features:
-    return {name: Feature(values, Units.ANCHORS) for name, values in columns.items()}
+    return {name: Feature(values, is_level=True) for name, values in columns.items()}
 
 
 def unitless(**columns: Array) -> Features:
-    return {name: Feature(values, Units.NONE) for name, values in columns.items()}
+    return {name: Feature(values, is_level=False) for name, values in columns.items()}
 
 
 @dataclass

@@ -6,9 +6,9 @@ import numpy as np
 
 from ..._panel.calendar import Calendar
 from ..._support.types import Array
-from .batch import Batch, Feature, Features, Units, in_anchors, unitless
+from .batch import Batch, Features, unitless
 from .holidays import covered_days
-from .smoothers import alike_mean, tail_mean
+from .smoothers import tail_mean
 
 _DAY = np.timedelta64(1, "D")
 _HOLIDAY_REACH = 15  # days
@@ -68,28 +68,22 @@ def near_holidays(
     )
 
 
-def static(batch: Batch, columns: Mapping[str, int]) -> Features:
-    """`columns` gives each one's number of categories, which is 0 for numbers."""
-    values = batch.history.static[batch.rows.series].T
-    return {
-        f"static.{name}": Feature(column, Units.CATEGORY if count else Units.NONE)
-        for (name, count), column in zip(columns.items(), values, strict=True)
-    }
+def recent_span(season: int) -> int:
+    return max(4 * season, 28)
 
 
 def known_in_advance(batch: Batch, columns: Mapping[str, int], season: int) -> Features:
     """Give each column at the target, and set it against its own recent values, as y is."""
     history, rows, which = batch.history, batch.rows, batch.which
-    wanted = history.known[history.index(rows)]
-    windows = np.array([history.windows(c, batch.origins, batch.width) for c in history.known.T])
-    span, back = min(max(4 * season, 28), batch.width), -batch.step % season
+    index, span, back = history.index(rows), recent_span(season), -batch.step % season
     features: Features = {}
-    for place, (name, count) in enumerate(columns.items()):
-        value, window, key = wanted[:, place], windows[place], f"future.{name}"
-        features[key] = Feature(value, Units.CATEGORY if count else Units.NONE)
+    for (name, count), column in zip(columns.items(), history.known.T, strict=True):
+        value, key = column[index], f"future.{name}"
+        window = history.windows(column, batch.origins, span)
+        features |= unitless(**{key: value})
         references = {
             "origin": window[which, -1],
-            "previous": history.known[history.index(rows) - 1, place],
+            "previous": column[index - 1],
             "season1": window[which, -1 - back],
         }
         if count:
@@ -103,16 +97,4 @@ def known_in_advance(batch: Batch, columns: Mapping[str, int], season: int) -> F
         features |= unitless(
             **{f"{key}.over_{k}": (value - v) / size for k, v in references.items()}
         )
-        centred, level = window[:, -span:] - mean[:, None], tail_mean(batch.x, span)
-        slope = tail_mean(centred * (batch.x[:, -span:] - level[:, None]), span) / tail_mean(
-            centred**2, span
-        )
-        features |= in_anchors(
-            **{f"{key}.fit": level[which] + slope[which] * (value - mean[which])}
-        )
-    is_label = np.array([count > 0 for count in columns.values()])
-    shared = batch.x, windows, wanted, which
-    features |= in_anchors(alike=alike_mean(*shared, 0 * back, 1, is_label))
-    if season > 1:
-        features |= in_anchors(season_alike=alike_mean(*shared, back, season, is_label))
     return features

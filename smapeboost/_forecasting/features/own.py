@@ -7,7 +7,8 @@ import numpy as np
 
 from ..._support.types import Array
 from .batch import Batch, Features, in_anchors, unitless
-from .smoothers import holt, known_median, linear_fit, seasonal_indices, tail_mean
+from .holt_winters import Judging, holt_winters
+from .smoothers import known_median, linear_fit, seasonal_indices, sizes_of, tail_mean
 
 _ALPHAS = np.array([0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.85, 1.0])
 CYCLES = 8
@@ -36,15 +37,15 @@ def recent(batch: Batch, season: int) -> Features:
     return {name: f._replace(values=f.values[batch.which]) for name, f in features.items()}
 
 
-def smoothed(batch: Batch, season: int) -> Features:
+def smoothed(batch: Batch, season: int, of_sizes: bool) -> Features:
     """Forecast the seasonally adjusted window in several ways, and put the season back."""
     x, which, step = batch.x[:, -season * max(CYCLES + 2, 72 // season) :], batch.which, batch.step
-    cycle, width = max(season, 4), x.shape[1]
+    x, cycle, width = sizes_of(x) if of_sizes else x, max(season, 4), x.shape[1]
     indices, trust = seasonal_indices(x, season)
     adjusted = x / np.tile(np.where(indices > 0.1, indices, np.nan), width // season)
     index = indices[which, (step - 1) % season]
-    level, _, alpha, error = holt(adjusted, _ALPHAS, 0.0, 0.0)[:, which]
-    holt_level, holt_trend, _, holt_error = holt(adjusted, _ALPHAS, 0.1, 0.98)[:, which]
+    level, _, alpha, error = _holt(adjusted, 0.0, 0.0)[:, which]
+    holt_level, holt_trend, _, holt_error = _holt(adjusted, 0.1, 0.98)[:, which]
     _, slope, correlation = linear_fit(adjusted, width)[:, which]
     line, recent_slope, recent_correlation = linear_fit(adjusted, 3 * cycle)[:, which]
     drift = tail_mean(np.diff(adjusted, axis=1), width)[which]
@@ -75,6 +76,15 @@ def smoothed(batch: Batch, season: int) -> Features:
     )
 
 
+def _holt(windows: Array, beta: float, damping: float) -> Array:
+    """Return the level, trend, alpha and error. With no damping there is no trend."""
+    grid, flat = (
+        np.array([(a, beta, damping, 0, 0) for a in _ALPHAS]).T.copy(),
+        np.zeros(len(windows)),
+    )
+    return np.array(holt_winters(windows, grid, Judging(1.0, 30.0), flat[:, None], flat, 0)[:4])
+
+
 def same_phase(batch: Batch, season: int) -> Features:
     """Describe earlier values at the target's point in the season, the latest first."""
     x, which, step = batch.x, batch.which, batch.step
@@ -101,7 +111,8 @@ def same_phase(batch: Batch, season: int) -> Features:
 
 def other_cycle(batch: Batch, season: int, name: str, length: int, blend: Array) -> Features:
     """Describe the values whole cycles before the target, as they were and at today's level."""
-    x, which, short = batch.x, batch.which, level_span(season, length)
+    # The mean of `short` points is the level at some time of the cycle.
+    x, which, short = batch.x, batch.which, min(season if season > 1 else 3, length)
     ago = length * np.arange(1, LONG_CYCLES + 1)
     back = ago - 1 - (batch.step[:, None] - 1) % length
     values = batch.before_origin(back)
@@ -128,8 +139,3 @@ def other_cycle(batch: Batch, season: int, name: str, length: int, blend: Array)
             f"{name}_blend": blend * swing,
         }
     ) | unitless(**{f"{name}_advantage": (long_error / short_error)[which], f"{name}_swing": swing})
-
-
-def level_span(season: int, length: int) -> int:
-    """Return the points whose mean is the level at some time of a cycle of this length."""
-    return min(season if season > 1 else 3, length)

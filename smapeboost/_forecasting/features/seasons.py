@@ -7,6 +7,7 @@ import numpy as np
 from ..._panel.calendar import Calendar
 from ..._panel.history import History, choose
 from ..._support.types import Array
+from .smoothers import linear_fit, tail_mean
 
 _MOST_SERIES, _MOST_POINTS = 400, 20_000
 _USUAL_CYCLES = np.array([4, 7, 12, 24, 48, 52, 96, 168, 288, 336, 365])
@@ -69,13 +70,12 @@ def _echoes(history: History) -> Echoes:
     present = (~np.isnan(changes)).sum(axis=0)
     crowding = max(float((np.nansum(changes, axis=0) ** 2).sum() / max(present.sum(), 1)), 1)
     noise = np.sqrt(1.5 * crowding / np.maximum(pairs, 1))
-    return Echoes(of_changes, _autocorrelation(_standardised(_without_trend(x)))[0], noise)
+    levels = _standardised(x - linear_fit(x, width)[1, :, None] * np.arange(width))
+    return Echoes(of_changes, _autocorrelation(levels)[0], noise)
 
 
 def _row_means(x: Array) -> Array:
-    return np.nansum(x, axis=1, keepdims=True) / np.maximum(
-        (~np.isnan(x)).sum(axis=1, keepdims=True), 1
-    )
+    return tail_mean(x, x.shape[1])[:, None]
 
 
 def _standardised(x: Array) -> Array:
@@ -85,12 +85,6 @@ def _standardised(x: Array) -> Array:
     x = x - _row_means(x)
     spread = np.sqrt(_row_means(x**2))
     return x / np.where(spread > 1e-6, spread, np.nan)
-
-
-def _without_trend(x: Array) -> Array:
-    time = np.where(np.isnan(x), np.nan, np.arange(x.shape[1]))
-    time, x = time - _row_means(time), x - _row_means(x)
-    return x - time * _row_means(time * x) / np.maximum(_row_means(time**2), 1e-9)
 
 
 def _autocorrelation(x: Array) -> tuple[Array, Array]:

@@ -1,6 +1,5 @@
 """The table of features for some rows, from what was known at their origins and nothing later."""
 
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from typing import Self
 
@@ -10,8 +9,8 @@ import pandas as pd
 from ..._panel.calendar import Calendar
 from ..._panel.history import History, Rows
 from ..._support.types import Array, Plain
-from . import outside, own
-from .batch import Batch, Features, Units, in_anchors, unitless
+from . import outside, own, retired
+from .batch import Batch, Features, in_anchors, unitless
 
 ANCHOR = "anchor"
 _BATCH_VALUES = 2_000_000
@@ -37,6 +36,8 @@ class FeatureSet:
     labels_ends: bool = False  # whether a period's time is that of its last day
     in_own_units: bool = False  # whether the division by the anchor is undone
     smooths_anchor: bool = False  # whether a smoothed forecast takes the last value's place
+    smooths_sizes: bool = False  # whether zeros count as missing in the small forecasts
+    has_retired: bool = False  # whether its trees read features that new ones do not
 
     @property
     def reach(self) -> int:
@@ -44,16 +45,12 @@ class FeatureSet:
         longest = own.LONG_CYCLES * max(self.cycles.values(), default=0)
         return max(self.width, longest + 4 * max(self.season, 3))
 
-    def batches(self, rows: Rows, per_origin: int = 1) -> Iterator[Rows]:
-        """Split rows so that the windows of a batch take a fixed amount of memory."""
-        origins = _BATCH_VALUES // (self.width * (1 + len(self.future_cols)))
-        return rows.batches(per_origin * max(min(origins, 50_000 // per_origin), 1))
-
     def table(self, history: History, rows: Rows, per_origin: int = 1) -> pd.DataFrame:
         """Return a row for each of `rows`. Those that share an origin should adjoin."""
-        parts = [
-            self._table(Batch(history, part, self.width)) for part in self.batches(rows, per_origin)
-        ]
+        # The windows of a batch take a fixed amount of memory. Retired features copy them by row.
+        origins = _BATCH_VALUES // (self.width * (per_origin if self.has_retired else 1))
+        size = per_origin * max(min(origins, 50_000 // per_origin), 1)
+        parts = [self._table(Batch(history, part, self.width)) for part in rows.batches(size)]
         return parts[0] if len(parts) == 1 else pd.concat(parts, ignore_index=True)
 
     def _table(self, batch: Batch) -> pd.DataFrame:
@@ -63,26 +60,24 @@ class FeatureSet:
             if self.smooths_anchor:
                 features, anchors = _on_smoothed_anchor(features, anchors)
             matrix = np.empty((1 + len(features), len(anchors)))
-            for target, (values, units) in zip(matrix[1:], features.values(), strict=True):
+            for target, (values, is_level) in zip(matrix[1:], features.values(), strict=True):
                 # Rounding to float32 drops the last-digit noise that depends on the series' scale.
                 target[:] = values.astype(np.float32)
-                if self.in_own_units and units is Units.ANCHORS:
+                if self.in_own_units and is_level:
                     target *= np.abs(anchors)
         matrix[0] = anchors
         matrix[np.isinf(matrix)] = np.nan
         table = pd.DataFrame(matrix.T, columns=[ANCHOR, *features], copy=False)
-        counts = {f"future.{n}": c for n, c in self.future_cols.items()}
-        counts |= {f"static.{n}": c for n, c in self.static_cols.items()}
-        for name, (values, units) in features.items():
-            if units is Units.CATEGORY:
-                codes = np.nan_to_num(values, nan=-1).astype(np.int64)
-                table[name] = pd.Categorical.from_codes(codes, range(counts[name]))
+        for kind, columns in (("future", self.future_cols), ("static", self.static_cols)):
+            for name in filter(columns.get, columns):
+                codes = np.nan_to_num(features[f"{kind}.{name}"].values, nan=-1).astype(np.int64)
+                table[f"{kind}.{name}"] = pd.Categorical.from_codes(codes, range(columns[name]))
         return table
 
     def _features(self, batch: Batch) -> Features:
         season = self.season
         features = unitless(step=batch.step, phase=batch.grid_steps % season)
-        features |= own.recent(batch, season) | own.smoothed(batch, season)
+        features |= own.recent(batch, season) | own.smoothed(batch, season, self.smooths_sizes)
         if season > 1:
             features |= own.same_phase(batch, season)
         for name, length in self.cycles.items():
@@ -93,7 +88,10 @@ class FeatureSet:
             features |= outside.near_holidays(batch, self.calendar, self.holidays, self.labels_ends)
         if self.future_cols:
             features |= outside.known_in_advance(batch, self.future_cols, season)
-        return features | outside.static(batch, self.static_cols)
+        if self.has_retired:
+            features |= retired.responses(batch, self.future_cols, season)
+        static = zip(self.static_cols, batch.history.static[batch.rows.series].T, strict=True)
+        return features | unitless(**{f"static.{name}": column for name, column in static})
 
     def to_data(self) -> Plain:
         return asdict(self) | {"calendar": self.calendar and self.calendar.to_data()}
@@ -113,5 +111,5 @@ def _on_smoothed_anchor(features: Features, anchors: Array) -> tuple[Features, A
     reach = np.where(last > 0, _NOISE_REACH * error, np.inf)
     factor = np.hypot(np.fmin(np.fmax(smoothed, last - reach), last + reach), error / 2)
     factor = np.where((factor > 0) & (factor < np.inf), factor, 1).astype(np.float32)
-    levels = {n: f.values / factor for n, f in features.items() if f.units is Units.ANCHORS}
+    levels = {n: f.values / factor for n, f in features.items() if f.is_level}
     return features | in_anchors(**levels), anchors * factor

@@ -30,6 +30,9 @@ from ..model import Model
 from .training import Trainer
 
 DEFAULT_MAX_ROWS = 75_000
+# A chain has one row a point. With fewer of them, the direct strategy's many rows earn their time.
+_POINTS_FOR_TREES, _POINTS_FOR_CHAIN_ALONE = 300, 30_000
+_TRIAL_POINTS = 50_000
 MAX_HORIZON, MAX_SEASON, MAX_FORECASTS = 10_000, 20_000, 50_000_000
 
 
@@ -61,11 +64,6 @@ class Settings:
             raise ValueError(f"seed must be an integer, 0 or more, but is {self.seed!r}")
         non_negative(self.epsilon, "epsilon")
         require_option(self.strategy, "strategy", ("auto", *STRATEGIES))
-
-    @property
-    def stages(self) -> int:
-        """The most stages that a fit and its forecast report."""
-        return 2 + 2 * (len(STRATEGIES) if self.strategy == "auto" else 1)
 
     def reader(self) -> Reader:
         schema = Schema(
@@ -102,20 +100,16 @@ class Settings:
         features = FeatureSet(
             *shared, calendar, useful_date_parts(first, last, int(np.ptp(steps)) + 1)
         )
-        if self.holidays is None:
-            return Causes.learn(history, features, {})
-        holidays = read_holidays(self.holidays, first, last)
-        days = sorted({day for each in holidays.values() for day in each})
-        options = [
-            Causes.learn(history, replace(features, holidays=days, labels_ends=each), holidays)
-            for each in may_label_ends(calendar)
-        ]
-        # A week may be dated by its first day or by its last, and only the data can tell.
-        return (
-            options[0]
-            if len(options) == 1
-            else min(options, key=lambda c: Effects.learn(history, c).misfit)
-        )
+        holidays, options = {}, [features]
+        if self.holidays is not None:
+            holidays = read_holidays(self.holidays, first, last)
+            days = sorted({day for each in holidays.values() for day in each})
+            # A week may be dated by its first day or by its last, and only the data can tell.
+            options = [
+                replace(features, holidays=days, labels_ends=e) for e in may_label_ends(calendar)
+            ]
+        causes = _best_fit([Causes.learn(history, each, holidays) for each in options], history)
+        return _best_fit(causes.shifts(), history)
 
     def trainer(
         self,
@@ -129,8 +123,13 @@ class Settings:
     ) -> Trainer:
         """Without `may_combine`, the strategy "auto" is the direct one."""
         combines = may_combine and self.strategy == "auto"
-        chosen = STRATEGIES.get(self.strategy, STRATEGIES["direct"])
-        strategies = list(STRATEGIES.values()) if combines else [chosen]
+        names = [self.strategy] if self.strategy in STRATEGIES else ["direct"]
+        if combines:
+            points = history.lengths.sum()
+            names = list(STRATEGIES) if points < _POINTS_FOR_CHAIN_ALONE else ["chain"]
+            if points < _POINTS_FOR_TREES and not reader.schema.future_cols:
+                names = []
+        strategies = [STRATEGIES[name] for name in names]
         rules = combines, is_guarded, takes_effects_out
         tuning = int(self.max_rows), int(self.seed), float(self.epsilon)
         causes = self.causes(reader, history)
@@ -151,6 +150,12 @@ class Settings:
         )
         options = {"may_combine": decides, "is_guarded": decides, "takes_effects_out": is_ours}
         return self.trainer(reader, history, on_stage=on_stage, **options).fit([regressor])
+
+
+def _best_fit(options: list[Causes], history: History) -> Causes:
+    if len(options) == 1:
+        return options[0]
+    return min(options, key=lambda causes: Effects.learn(history, causes, _TRIAL_POINTS).misfit)
 
 
 def complete_regressor(regressor: Any, booster: Estimator | None = None) -> AnchoredRegressor:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -23,7 +23,6 @@ from ..effects.backfitting import Effects
 from ..effects.causes import Causes
 from ..effects.scaling import Scaling, scaling_of
 from ..features.table import ANCHOR, FeatureSet
-from ..members import guards
 from ..members.statistical import SMOOTH
 from ..members.strategies import Strategy
 from ..model import Model
@@ -40,7 +39,6 @@ _ROWS_A_POINT, _CHEAP_ROWS = 2, 20_000
 # Tree counts and weights can be chosen on fewer rows than the last fit needs.
 _TUNING_SHARE, _FEWEST_TUNING_ROWS, _ROUNDS_POWER = 0.4, 30_000, 0.4
 _WINDOW_VALUES = 40_000_000  # a long season's features are slow, and this bounds their time
-_MIN_POINTS_FOR_TREES = 300
 
 
 class Stage(NamedTuple):
@@ -67,15 +65,6 @@ class Trainer:
     seconds: float = 0.0  # spent in fits for the latest model, shared ones included
     _done: dict[Any, tuple[Any, float]] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
-        points = self.history.lengths.sum()
-        if (
-            self.combines
-            and points < _MIN_POINTS_FOR_TREES
-            and not self.causes.features.future_cols
-        ):
-            self.strategies = ()
-
     @cached_property
     def held_out(self) -> HeldOut:
         share = 1 / 3 if self.strategies else 1 / 2
@@ -91,15 +80,11 @@ class Trainer:
         return self._stage(self.history)
 
     def _stage(self, past: History) -> Stage:
-        causes, season = self.causes, self.causes.features.season
+        causes, is_guarded = self.causes, self.is_guarded
         effects = Effects.learn(past, causes) if self.takes_effects_out else Effects(causes)
-        model, scaling = Model(causes.features, effects, {}), scaling_of(past, effects)
-        model.follows_new_runs, adjusted = self.is_guarded, model.adjusted(self.history, scaling)
-        if self.is_guarded:
-            cleaned = guards.without_bad_records(adjusted, season)
-            if not guards.jumps_last(cleaned):
-                adjusted, model.hides_bad_records = cleaned, True
-        return Stage(model, adjusted, scaling)
+        model = Model(causes.features, effects, {}, {}, is_guarded, is_guarded)
+        scaling = scaling_of(past, effects)
+        return Stage(model, model.adjusted(self.history, scaling), scaling)
 
     def fit(
         self,
@@ -113,7 +98,8 @@ class Trainer:
         # A smoothed anchor is only as good as its smoothing, which needs a full window.
         if self.takes_effects_out and not in_own_units:
             is_long = bool(np.median(self.history.lengths) >= features.width)
-            features = replace(features, smooths_anchor=is_long)
+            features = replace(features, smooths_anchor=is_long, smooths_sizes=True)
+        _refuse_constraints(candidates[0].estimator, features, self.history)
         needs_errors = self.combines or with_ranges
         tuned = {s.name: self._tune(candidates, s, features, needs_errors) for s in self.strategies}
         weights = {} if self.combines else dict.fromkeys(tuned, 1.0)
@@ -128,13 +114,7 @@ class Trainer:
             for s in self.strategies
             if s.name in model.weights or s is self.strategies[0]
         }
-        final = self._final.model
-        return replace(
-            model,
-            regressors=regressors,
-            effects=final.effects,
-            hides_bad_records=final.hides_bad_records,
-        )
+        return replace(model, regressors=regressors, effects=self._final.model.effects)
 
     def _learn_from_errors(self, model: Model, epsilon: float) -> None:
         """Set the model's ranges, and its weights if it is a combination."""
@@ -143,7 +123,8 @@ class Trainer:
         if np.isnan(held.actual).all():
             model.weights = model.weights or {SMOOTH: 1.0}
             noise = Noise.of(adjusted, adjusted.last_origins(), season)
-            model.ranges = Ranges.guess(noise, self.horizon)
+            nothing = np.full((len(noise.size), self.horizon), np.nan)
+            model.ranges = Ranges.learn(noise, nothing, nothing, Scaling.none(nothing.shape), 0)
             return
         members = model.members(adjusted, held.origins, self.horizon)
         scaling = scaling.take(held.places())
@@ -169,12 +150,8 @@ class Trainer:
     ) -> AnchoredRegressor | None:
         """Fit before the held-out stretch, stopping early on it; None where that cannot be done."""
         self.on_stage(f"tuning {strategy.name}")
-        key, held = (strategy.name, features.in_own_units), self.held_out
-        past = replace(self._tuning.adjusted, lengths=held.past.lengths)
-        most = int(min(self.max_rows, max(_TUNING_SHARE * self.max_rows, _FEWEST_TUNING_ROWS)))
-        train = self._once(
-            ("past", key), lambda: self._training_table(past, strategy, features, most)
-        )
+        key = strategy.name, features.in_own_units
+        train = self._tuning_table(strategy, features)
         valid = self._once(("held out", key), lambda: self._validation_table(strategy, features))
         stops_early = library_of(candidates[0].estimator) is not None
         if train is None or valid is None or not (stops_early or needs_errors):
@@ -187,7 +164,10 @@ class Trainer:
             sets = [Given(*table, None) for table in tables]
             return model._fit_sets(sets, {}, trusts_anchor=True, epsilon=self.epsilon)
 
-        models = [self._timed(("tune", key, _identity(c)), lambda c=c: tune(c)) for c in candidates]  # type: ignore[misc]
+        models = [
+            self._once(("tune", key, _identity(c)), partial(tune, c), is_fit=True)
+            for c in candidates
+        ]
         if len(models) == 1:
             return models[0]
         return min(models, key=lambda m: smape(valid[1], m.predict(valid[0]), epsilon=self.epsilon))
@@ -203,16 +183,20 @@ class Trainer:
         )
         if whole is None:
             return None
-        if tuned.__sklearn_is_fitted__():
-            growth = (len(whole[1]) / len(self._done["past", key][0][1])) ** _ROUNDS_POWER
-            return self._timed(
-                ("refit", key, _identity(tuned)), lambda: tuned._refit(*whole, growth)
-            )
-        untuned = clone(tuned).set_params(anchor=ANCHOR, early_stopping_rounds=None)
-        return self._timed(
-            ("fit", key, _identity(tuned)),
-            lambda: untuned._fit_sets([Given(*whole, None)], {}, trusts_anchor=True),
-        )
+
+        def refit() -> AnchoredRegressor:
+            if tuned.__sklearn_is_fitted__() and (past := self._tuning_table(strategy, features)):
+                return tuned._refit(*whole, (len(whole[1]) / len(past[1])) ** _ROUNDS_POWER)
+            untuned = clone(tuned).set_params(anchor=ANCHOR, early_stopping_rounds=None)
+            return untuned._fit_sets([Given(*whole, None)], {}, trusts_anchor=True)
+
+        return self._once(("refit", key, _identity(tuned)), refit, is_fit=True)
+
+    def _tuning_table(self, strategy: Strategy, features: FeatureSet) -> Table | None:
+        past = replace(self._tuning.adjusted, lengths=self.held_out.past.lengths)
+        most = int(min(self.max_rows, max(_TUNING_SHARE * self.max_rows, _FEWEST_TUNING_ROWS)))
+        key = "past", strategy.name, features.in_own_units
+        return self._once(key, lambda: self._training_table(past, strategy, features, most))
 
     def _training_table(
         self, history: History, strategy: Strategy, features: FeatureSet, max_rows: int
@@ -233,20 +217,29 @@ class Trainer:
         rows = rows.take(choose(len(rows.step), max(self.max_rows // 8, 1), self.seed))
         return _table(history, rows, features)
 
-    def _once(self, key: object, make: Callable[[], T]) -> T:
+    def _once(self, key: object, make: Callable[[], T], *, is_fit: bool = False) -> T:
         if key not in self._done:
             start = time.perf_counter()
             self._done[key] = make(), time.perf_counter() - start
+        self.seconds += is_fit * self._done[key][1]
         return self._done[key][0]
-
-    def _timed(self, key: object, make: Callable[[], T]) -> T:
-        result = self._once(key, make)
-        self.seconds += self._done[key][1]
-        return result
 
 
 def _table(history: History, rows: Rows, features: FeatureSet) -> Table | None:
     return (features.table(history, rows), history.targets(rows)) if len(rows.step) else None
+
+
+def _refuse_constraints(estimator: Any, features: FeatureSet, history: History) -> None:
+    """A known column also acts through its effect, its other features and the earlier steps."""
+    library = library_of(estimator)
+    if library and (constrained := library.monotone_features(estimator)):
+        tail = history.tails(history.last_origins().take(slice(1)), 1, 1)
+        for place, name in enumerate(features.table(tail, tail.last_origins())):
+            if name.startswith("future.") and {place, name} & {*constrained}:
+                raise ValueError(
+                    f"regressor has a monotone constraint on {name!r}, which cannot hold for the "
+                    "whole forecast. Remove it, or use SMAPERegressor on features of your own."
+                )
 
 
 def _identity(regressor: AnchoredRegressor) -> str:

@@ -1,13 +1,15 @@
 """The latest stretch of a history, held out to choose tree counts, weights and ranges."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._panel.history import History, Rows, choose
+from ..._support.averaging import standard_error
 from ..._support.types import Array
 
-_MOST_ORIGINS = 16
+_MOST_ORIGINS, _FEW_POINTS = 16, 40
 
 
 class HeldOut(NamedTuple):
@@ -21,6 +23,24 @@ class HeldOut(NamedTuple):
         """About how many of the forecasts' paths do not overlap."""
         keys = self.origins.series[:, None] * (self.period.max(initial=0) + 1) + self.period
         return float(len(np.unique(keys[~np.isnan(self.actual)])))
+
+    def standard_error(self) -> Callable[[Array], float]:
+        """Of a mean over `rows`: the larger from taking series, or periods, as independent."""
+        groups = self.rows().series, self.period[~np.isnan(self.actual)]
+        # A handful of paths or points can agree by chance.
+        paths, luck = (
+            self.independent,
+            (_FEW_POINTS / len(np.unique(self.past.index(self.rows())))) ** 2,
+        )
+
+        def error(differences: Array) -> float:
+            errors, size = (
+                [standard_error(differences, g) for g in groups],
+                np.abs(differences).mean(),
+            )
+            return float(np.nanmax([*errors, size / paths]) + size * luck)
+
+        return error
 
     def places(self) -> Array:
         """Return where each of `actual` is stored, or some other place where there is none."""

@@ -8,8 +8,7 @@ from ..._support.types import Array
 from ..features.smoothers import tail_mean
 
 _MIN_POINTS = 8
-_NEW_RUN = 3  # the fewest values that make a launch or a return
-_MANY_ZEROS = 0.3
+_NEW_RUN = 4  # a shorter run is an outage, or luck
 
 
 def without_bad_records(history: History, season: int) -> History:
@@ -17,15 +16,6 @@ def without_bad_records(history: History, season: int) -> History:
     inputs = history.values.copy()
     _hide_spikes(history.values, history.starts, history.spans, season, inputs)
     return history.with_inputs(inputs)
-
-
-def jumps_last(history: History) -> bool:
-    """Say whether the values that `without_bad_records` hid have mostly been new levels."""
-    index = history.hidden_places()
-    series = history.starts.searchsorted(index, side="right") - 1
-    index = index[index + 1 < (history.starts + history.lengths)[series]]
-    following = history.values[index + 1] / history.values[index]
-    return bool(np.sum((following > 0.5) & (following < 2)) > max(len(index) / 2, 1))
 
 
 @kernel
@@ -57,60 +47,27 @@ def _hide_spikes(values: Array, starts: Array, spans: Array, season: int, inputs
                 inputs[t] = np.nan
 
 
-def follow_new_runs(tails: History, width: int) -> tuple[History, Array]:
-    """A run of zeros or of sales that is over twice as long as any other is a new state.
+def new_runs(tails: History) -> Array:
+    """Return the length of each series' last run, if that is over twice any earlier of its kind.
 
-    Returns the tails, with the zeros of a state that has ended made missing, and the steps for
-    which each series stays at zero: a stop lasts as long again.
+    Such a run is a new state. It is positive for sales, and negative for zeros.
     """
-    resting, ended = np.zeros((2, len(tails.starts)), np.int64)
-    _find_runs(tails.values, tails.starts, tails.lengths, resting, ended)
-    if not ended.any():
-        return tails, resting
-    series, is_zero = tails.series, tails.values == 0
-    position = tails.positions
-    is_stale, is_recent = (
-        is_zero & (position < ended[series]),
-        position >= tails.lengths[series] - width,
-    )
-    stale, known = (
-        np.bincount(series, is_recent & flags) for flags in (is_stale, ~np.isnan(tails.values))
-    )
-    is_stale &= (stale >= _MANY_ZEROS * known)[series]  # fewer mislead no member
-    tails.values[is_stale] = tails.inputs[is_stale] = np.nan
-    return tails, resting
+    runs = np.zeros(len(tails.starts), np.int64)
+    _find_new_runs(tails.values, tails.starts, tails.lengths, runs)
+    return runs
 
 
 @kernel
-def _find_runs(
-    values: Array, starts: Array, lengths: Array, resting: Output, ended: Output
-) -> None:
+def _find_new_runs(values: Array, starts: Array, lengths: Array, runs: Output) -> None:
     for series in range(len(starts)):
-        zeros = sales = longest = second = longest_sales = end = balance = 0
-        for t in range(lengths[series]):
-            value = values[starts[series] + t]
-            if value == 0:
-                longest_sales, sales = max(longest_sales, sales), 0
-                zeros, balance = zeros + 1, balance - 1
-            elif value == value:
-                if zeros > longest:
-                    second, longest, end, balance = longest, zeros, t, 0
-                else:
-                    second = max(second, zeros)
-                zeros, sales, balance = 0, sales + 1, balance + 1
-        if zeros >= 2 * longest + 2:
-            resting[series] = zeros - 1
-        elif longest > 0 and sales >= 2 * longest_sales + _NEW_RUN:
-            ended[series] = lengths[series]
-        elif longest >= 2 * max(second, zeros) + 2 and balance >= _NEW_RUN:
-            ended[series] = end
-
-
-def is_unchanged(tails: History, horizon: int) -> Array:
-    """Mark the steps up to the first change in a known column, which may be a reopening."""
-    known = tails.tails(tails.last_origins(), 1, horizon).known
-    known = known.reshape(len(tails.starts), horizon + 1, known.shape[1])
-    return (np.abs(known[:, 1:] - known[:, :1]) > 0).any(axis=2).cumsum(axis=1) == 0
+        zeros = sales = most_zeros = most_sales = 0
+        for t in range(starts[series], starts[series] + lengths[series]):
+            if values[t] == 0:
+                most_sales, sales, zeros = max(most_sales, sales), 0, zeros + 1
+            elif values[t] == values[t]:
+                most_zeros, zeros, sales = max(most_zeros, zeros), 0, sales + 1
+        if zeros + sales >= max(2 * (most_zeros if zeros else most_sales) + 2, _NEW_RUN):
+            runs[series] = sales - zeros
 
 
 def ceilings(tails: History, horizon: int) -> Array:
@@ -123,7 +80,7 @@ def ceilings(tails: History, horizon: int) -> Array:
     largest = np.fmax(np.fmax.reduce(sizes, axis=1), np.abs(tails.anchors_at(origins)))
     rise = np.fmax(tail_mean(np.diff(sizes[:, -4:], axis=1), 3), 0)
     limits = 4 * largest[:, None] + 1.5 * rise[:, None] * np.arange(1, horizon + 1)
-    ahead = tails.index(origins.ahead(horizon)).reshape(limits.shape)
+    ahead = tails.ahead(horizon)
     for column in tails.known.T:
         seen = tails.windows(column, origins, width)
         low, high = (bound.reduce(seen, axis=1, keepdims=True) for bound in (np.fmin, np.fmax))

@@ -1,10 +1,6 @@
 """The two ways for one regressor to forecast many steps."""
 
-from abc import ABC, abstractmethod
 from copy import deepcopy
-from dataclasses import dataclass
-from functools import cached_property
-from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -15,52 +11,29 @@ from ..._support.types import Array
 from ..features.table import ANCHOR, FeatureSet
 
 
-@dataclass
-class Origins:
-    """The ends of some series, with the table for all their steps built at most once."""
-
-    tails: History
-    features: FeatureSet
-    horizon: int
-
-    @cached_property
-    def table(self) -> pd.DataFrame:
-        rows = self.tails.last_origins().ahead(self.horizon)
-        return self.features.table(self.tails, rows, self.horizon)
-
-
-class Strategy(ABC):
-    name: ClassVar[str]
-
-    @abstractmethod
-    def steps(self, horizon: int) -> int:
-        """Return how far ahead the regressor learns to look."""
-
-    @abstractmethod
-    def as_learned(self, rows: Rows) -> Rows:
-        """Return rows with the same targets that are like those the regressor trains on."""
-
-    @abstractmethod
-    def forecast(self, model: AnchoredRegressor | None, origins: Origins, limits: Array) -> Array:
-        """Return a row of steps for each origin, none larger than its limit."""
-
-
-class Direct(Strategy):
+class Direct:
     """Scales every step from the last known value."""
 
     name = "direct"
 
     def steps(self, horizon: int) -> int:
+        """Return how far ahead the regressor learns to look."""
         return horizon
 
     def as_learned(self, rows: Rows) -> Rows:
+        """Return rows with the same targets that are like those the regressor trains on."""
         return rows
 
-    def forecast(self, model: AnchoredRegressor | None, origins: Origins, limits: Array) -> Array:
-        return _predict(model, origins.table).reshape(limits.shape).clip(-limits, limits)
+    def forecast(
+        self, model: AnchoredRegressor | None, features: FeatureSet, tails: History, limits: Array
+    ) -> Array:
+        """Return a row of steps for each series, none larger than its limit."""
+        horizon = limits.shape[1]
+        table = features.table(tails, tails.last_origins().ahead(horizon), horizon)
+        return _predict(model, table).reshape(limits.shape).clip(-limits, limits)
 
 
-class Chain(Strategy):
+class Chain:
     """Forecasts one step at a time, and feeds each forecast into the next."""
 
     name = "chain"
@@ -72,11 +45,13 @@ class Chain(Strategy):
         targets = np.unique(np.column_stack([rows.series, rows.origin + rows.step]), axis=0)
         return Rows(targets[:, 0], targets[:, 1] - 1, np.ones(len(targets), dtype=np.int64))
 
-    def forecast(self, model: AnchoredRegressor | None, origins: Origins, limits: Array) -> Array:
-        tails, forecasts = deepcopy(origins.tails), np.empty(limits.shape)
+    def forecast(
+        self, model: AnchoredRegressor | None, features: FeatureSet, tails: History, limits: Array
+    ) -> Array:
+        tails, forecasts = deepcopy(tails), np.empty(limits.shape)
         rows = tails.last_origins()
         for forecast, limit in zip(forecasts.T, limits.T, strict=True):
-            forecast[:] = _predict(model, origins.features.table(tails, rows)).clip(-limit, limit)
+            forecast[:] = _predict(model, features.table(tails, rows)).clip(-limit, limit)
             index = tails.index(rows)
             tails.values[index] = tails.inputs[index] = forecast
             tails.anchors[index] = np.where(forecast != 0, forecast, tails.anchors_at(rows))
@@ -84,7 +59,8 @@ class Chain(Strategy):
         return forecasts
 
 
-STRATEGIES: dict[str, Strategy] = {strategy.name: strategy for strategy in (Direct(), Chain())}
+Strategy = Direct | Chain
+STRATEGIES: dict[str, Strategy] = {"direct": Direct(), "chain": Chain()}
 
 
 def _predict(model: AnchoredRegressor | None, X: pd.DataFrame) -> Array:

@@ -13,6 +13,7 @@ from ..._panel.reading import Reader
 from ..._support.types import Array, Frame
 from ..effects.scaling import Scaling
 from ..model import Model
+from .explaining import explain
 from .launches import guess_launches
 from .planning import with_plan
 from .ranges import Noise
@@ -49,38 +50,37 @@ class Forecasts:
         explains: bool = False,
         left_out: Ids | None = None,
     ) -> Self:
-        panel, is_listed = with_plan(panel, reader, future, horizon, left_out)
+        panel = with_plan(panel, reader, future, horizon, left_out)
         history, origins = panel.history, panel.history.last_origins()
         rows, times, time_index = panel.future(horizon)
-        is_new, is_wanted = np.isnan(history.anchors_at(origins)), is_listed[rows.series]
+        is_new, is_wanted = np.isnan(history.anchors_at(origins)), np.ones(len(rows.step), bool)
         if future is not None or reader.schema.future_cols:
-            has_row = panel.has_row[history.index(rows)]
-            # A launch may come within the horizon.
-            has_begun = has_row.reshape(-1, horizon).cumsum(axis=1).ravel() > 0
-            is_wanted &= has_begun | ~is_new[rows.series] | ~has_row.any()
-            if (is_missing := is_wanted & ~has_row).any():
+            is_wanted = panel.has_row[history.index(rows)]
+            planned = is_wanted.reshape(-1, horizon)
+            # Each step follows from those before it, except that a launch begins at its first row.
+            before, known = planned.cumsum(axis=1), list(reader.schema.future_cols)
+            is_needed = bool(known) & (before < before[:, -1:]) & ((before > 0) | ~is_new[:, None])
+            if (is_missing := (is_needed.ravel() | ~planned.any()) & ~is_wanted).any():
                 row = int(np.argmax(is_missing))
                 time = f"{reader.schema.time_col}={times.labels()[time_index[row]]}"
                 place = ", ".join([*panel.ids.describe(rows.series[row]), time])
+                need = f"future_cols {known} at each step" if known else "a row within the horizon"
                 raise MissingRows(
-                    f"predict needs future_cols {list(reader.schema.future_cols)} at each time to "
-                    f"forecast, but future has no row for {place} "
+                    f"predict needs {need}, but future has no row for {place} "
                     f"({is_missing.sum():,} are missing)"
                 )
-        rows, listed = rows.take(is_wanted), np.flatnonzero(is_listed)
-        steps = int(rows.step.max())
-        prediction = model.predict(history, origins.take(listed), steps, explains=explains)
-        values, columns = prediction.values, prediction.factors
-        if is_new[listed].any() and history.static.shape[1]:
-            guesses = guess_launches(model, history, listed[is_new[listed]], steps)
-            values[is_new[listed]] = guesses.values
-            bounds = {
-                f"{side}_{level:g}": bound
-                for level in levels
-                for side, bound in zip(("lo", "hi"), guesses.bounds(level), strict=True)
-            }
-            for name, guessed in (guesses.factors if explains else bounds).items():
-                columns.setdefault(name, np.full(values.shape, np.nan))[is_new[listed]] = guessed
+        rows = rows.take(is_wanted)
+        listed, firsts = np.unique(rows.series, return_index=True)
+        steps, is_new = int(rows.step.max()), is_new[listed]
+        prediction = model.predict(history, origins.take(listed), steps)
+        values = prediction.values
+        columns = explain(model, history, origins.take(listed), steps) if explains else {}
+        if is_new.any() and history.static.shape[1]:
+            ages = np.maximum(np.arange(1, steps + 1) - rows.step[firsts[is_new], None], 0)
+            guesses = guess_launches(model, history, listed[is_new], ages, levels)
+            values[is_new] = guesses.pop("forecast")
+            for name, guessed in guesses.items():
+                columns.setdefault(name, np.full(values.shape, np.nan))[is_new] = guessed
         index = listed.searchsorted(rows.series), rows.step - 1
         return cls(
             panel.timeline.library,

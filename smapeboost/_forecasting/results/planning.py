@@ -1,4 +1,4 @@
-"""Choose the series to forecast, and give them what a plan says of their future."""
+"""Give each series what a plan says of its future."""
 
 from dataclasses import replace
 
@@ -13,15 +13,15 @@ from ..._support.types import Array, Frame
 
 def with_plan(
     panel: Panel, reader: Reader, future: Frame | None, horizon: int, left_out: Ids | None
-) -> tuple[Panel, Array]:
-    """Return the panel with room for the horizon, and which of its series are to be forecast.
+) -> Panel:
+    """Return the panel with room for the horizon, where `has_row` marks what is planned.
 
     The plan is `future`, or else the rows that follow the history, where those are needed. A series
     of `left_out` that the panel lacks was not asked for, and is no launch.
     """
     history = panel.history
     if future is None and not reader.schema.future_cols:
-        return panel, np.ones(len(history.starts), bool)
+        return panel
     if future is None:
         plan = Records.of(panel)
         plan = plan.rows(plan.steps >= history.ends[plan.series])
@@ -51,27 +51,20 @@ def with_plan(
     is_ahead = (position >= lengths[series]) & (position < history.spans[series])
     index = (history.starts[series] + position)[is_ahead]
     history.known[index], panel.has_row[index] = plan.known[is_ahead], True
-    is_listed = lists(history.ends, horizon)
-    return panel, is_listed if is_listed.any() else ~is_listed  # with none, all are missing
+    return panel
 
 
 def _with_launches(panel: Panel, plan: Records, ids: Ids, own: Array, places: Array) -> Panel:
     """Give each series that only the plan has one missing value, at the panel's end."""
     new = np.flatnonzero(~np.isin(places, own))
-    nothing = np.full((len(new), 1 + plan.known.shape[1]), np.nan)
-    lags = np.full(len(new), panel.clock_lags[panel.history.ends.argmax()])
-    steps = np.full(len(new), panel.history.ends.max() - 1)
-    static = np.where(np.isin(places, own)[:, None], np.nan, plan.static)
-    launches = Records(
-        plan.ids,
-        plan.timeline,
-        new,
-        steps,
-        nothing[:, 0],
-        nothing[:, 1:],
-        lags,
-        plan.offsets,
-        static,
+    launches = replace(
+        plan,
+        series=new,
+        steps=np.full(len(new), panel.history.ends.max() - 1),
+        y=np.full(len(new), np.nan),
+        known=np.full((len(new), plan.known.shape[1]), np.nan),
+        clock_lags=np.full(len(new), panel.clock_lags[panel.history.ends.argmax()]),
+        static=np.where(np.isin(places, own)[:, None], np.nan, plan.static),
     )
     history = panel.history
     # Every place counts as a row here, so that gaps keep whatever filled them.

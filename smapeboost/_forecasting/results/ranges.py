@@ -14,7 +14,7 @@ from ..._panel.history import History, Rows
 from ..._support.checks import is_real
 from ..._support.types import Array
 from ..effects.scaling import Scaling
-from ..features.smoothers import tail_mean
+from ..features.smoothers import sizes_of, tail_mean
 
 _SHARES = np.r_[np.linspace(0, 0.98, 50), 0.99, 0.995, 0.999, 1.0]
 _MIN_ERRORS = 30
@@ -35,7 +35,7 @@ class Noise(NamedTuple):
         anchors = history.anchors_at(origins)
         is_signed = (x < 0).any(axis=1) | (anchors < 0)
         x = _roots(x, is_signed[:, None])
-        size = tail_mean(np.abs(x), width)
+        size = tail_mean(np.abs(sizes_of(x)), width)
         size = np.where(size > 0, size, np.abs(_roots(anchors, is_signed)))
         changes = (tail_mean(np.abs(x[:, lag:] - x[:, :-lag]), width) for lag in (1, season))
         return cls(is_signed, size, np.fmin(*changes) / np.where(size > 0, size, np.nan))
@@ -73,42 +73,46 @@ class Ranges:
         # With nothing held out, take the errors of a random walk with exponential moves.
         pooled = errors[is_known] if is_known.any() else -np.log(np.linspace(1e-3, 1, 999))
         widening = 1 + _SMALL_SAMPLE / np.sqrt(max(independent, 1))
-        groups = (errors[is_known & mask] for mask in (~is_zero, is_zero))
+        groups = [errors[is_known & mask] for mask in (~is_zero, is_zero)]
         quantiles = (np.quantile(g if len(g) >= _MIN_ERRORS else pooled, _SHARES) for g in groups)
         usual, at_zero = ((widening * each).tolist() for each in quantiles)
-        return cls(typical, by_step.tolist(), usual, at_zero, power)
-
-    @classmethod
-    def guess(cls, noise: Noise, horizon: int) -> Self:
-        """Stand in where the history is too short to hold anything out."""
-        nothing = np.full((len(noise.size), horizon), np.nan)
-        return cls.learn(noise, nothing, nothing, Scaling.none(nothing.shape), 0)
+        return cls(
+            typical,
+            by_step.tolist(),
+            usual,
+            at_zero if len(groups[1]) >= _MIN_ERRORS else usual,
+            power,
+        )
 
     def columns(
         self, noise: Noise, rows: Rows, forecasts: Array, scaling: Scaling, levels: list[float]
     ) -> dict[str, Array]:
         """Return lo_<level> and hi_<level> for each level. `rows.series` index `noise`."""
-        columns = {}
+        is_signed, is_zero, is_open = (
+            noise.is_signed[rows.series],
+            forecasts == 0,
+            scaling.factor > 0,
+        )
+        unit = noise.scale(self.typical_noise)[rows.series] * np.take(
+            self.by_step, rows.step - 1, mode="clip"
+        )
+        unit *= np.where(is_open, scaling.factor, 1) ** self.factor_power
+        centre = _roots(np.where(is_open, scaling.removed(forecasts), 0), is_signed)
+        # Until zeros have been forecast and proved right, a sale at the usual size may come.
+        is_untried = is_zero & ~is_signed & (self.zero_quantiles == self.quantiles)
+        columns, highest = {}, centre + is_untried * noise.size[rows.series]
         for level in levels:
-            bounds = self._bounds(noise, rows, forecasts, scaling, level)
-            columns[f"lo_{level:g}"], columns[f"hi_{level:g}"] = bounds
+            sizes = (
+                np.interp(level / 100, _SHARES, q) for q in (self.zero_quantiles, self.quantiles)
+            )
+            half = unit * np.where(is_zero, *sizes)
+            for side, end, outer in (
+                ("lo", centre - half, np.minimum),
+                ("hi", highest + half, np.maximum),
+            ):
+                bound = scaling.restored(np.where(is_signed, end, np.maximum(end, 0) ** 2))
+                columns[f"{side}_{level:g}"] = outer(bound, forecasts)
         return columns
-
-    def _bounds(
-        self, noise: Noise, rows: Rows, forecasts: Array, scaling: Scaling, level: float
-    ) -> tuple[Array, Array]:
-        sizes = (np.interp(level / 100, _SHARES, q) for q in (self.zero_quantiles, self.quantiles))
-        half = np.where(forecasts == 0, *sizes) * noise.scale(self.typical_noise)[rows.series]
-        half *= np.take(self.by_step, rows.step - 1, mode="clip")
-        is_signed = noise.is_signed[rows.series]
-        half *= np.where(scaling.factor > 0, scaling.factor, 1) ** self.factor_power
-        centre = _roots(np.where(scaling.factor > 0, scaling.removed(forecasts), 0), is_signed)
-        low, high = (
-            np.where(is_signed, e, np.maximum(e, 0) ** 2) for e in (centre - half, centre + half)
-        )
-        return np.minimum(scaling.restored(low), forecasts), np.maximum(
-            scaling.restored(high), forecasts
-        )
 
 
 def as_levels(level: Any) -> list[float]:

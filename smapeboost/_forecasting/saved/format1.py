@@ -46,15 +46,6 @@ def reader_of(data: Plain) -> Reader:
     return (Reader if data["calendar"] else _Reader).from_data(data)
 
 
-def without_own_rules(model: Plain, reader: Plain) -> tuple[Plain, Plain]:
-    """Format 1 kept any series that ended in a zero at zero. The rule for stops replaces that."""
-    model, reader = dict(model), dict(reader)
-    reader.pop("as_format_1", None)
-    if model.pop("format_1_zero_steps", None):
-        model["rests_stopped_series"] = True
-    return model, reader
-
-
 def upgrade_file(state: Plain) -> Plain:
     params = from_json(state["forecaster"]["PanelForecaster"]) | _NEW_PARAMS
     old = state["model"] and format1.upgrade_file(state["model"])

@@ -1,7 +1,9 @@
-"""Turn a forecaster's state of format 2, which release 0.2.0 wrote, into today's.
+"""Turn a forecaster's state of format 2, which release 0.2.0 wrote, into format 3.
 
 It had no effects, and kept only the latest points of each series.
 """
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -18,15 +20,18 @@ from ..._support.types import Array, Plain
 from ..effects.scaling import Scaling
 from ..results.forecasts import Forecasts
 from ..results.ranges import Noise
-from . import format1, storage
+from . import storage
 
 # With known columns it kept all that the features read. Without, it kept at least this many points.
 _FEWEST_KEPT = 36
 
 
 def upgrade(state: Plain, read: ReadMember) -> tuple[Plain, ReadMember]:
-    model, reader = format1.without_own_rules(state["model"], state["reader"])
-    model["follows_new_runs"] = model.pop("rests_stopped_series", False)
+    model, reader = dict(state["model"]), dict(state["reader"])
+    reader.pop("as_format_1", None)
+    # Format 1 kept any series that ended in a zero at zero. The rule for new runs replaces that.
+    rests = [model.pop(rule, None) for rule in ("format_1_zero_steps", "rests_stopped_series")]
+    model["follows_new_runs"] = any(rests)
     model["regressors"] = {
         name: each and each | {"state": format2.upgrade(each["state"], read)[0]}
         for name, each in model["regressors"].items()
@@ -52,7 +57,9 @@ def _outlook(state: Plain, read: ReadMember) -> tuple[Panel | None, Forecasts | 
     panel = noise = None
     if "values" in arrays:
         tails = _tails(arrays)
-        noise = Noise.of(tails, tails.last_origins(), state["model"]["features"]["season"])
+        # Its ranges counted zeros as sizes, and the stored ones stay as they were.
+        sizes = replace(tails, inputs=np.where(tails.inputs == 0, 1e-300, tails.inputs))
+        noise = Noise.of(sizes, tails.last_origins(), state["model"]["features"]["season"])
         has_row, calendar = tails.is_past, Calendar.from_data(data["calendar"])
         ahead = Rows(series, tails.lengths[series] - 1, steps)
         if tails.known.shape[1]:

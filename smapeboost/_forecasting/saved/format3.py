@@ -1,0 +1,58 @@
+"""Turn a forecaster's state of format 3, which release 0.3.0 wrote, into today's."""
+
+import re
+from typing import Any
+
+from ..._support.types import Plain
+from ..members.statistical import SMOOTH
+
+_GONE = ("alike", "same_time_of_year", "recent_median", "seasonal_naive", "seasonal_median")
+
+
+def upgrade(state: Plain) -> Plain:
+    model = state["model"]
+    features, trees = model["features"], {k: v for k, v in model["regressors"].items() if v}
+    # Trees that met zeros learned the smoothers with zeros in them. To others, it is all the same.
+    signs = [each["state"]["learned"].get("signs", [0]) for each in trees.values()]
+    meanings = {
+        "smooths_sizes": all(0 not in each for each in signs),
+        "has_retired": bool(features["future_cols"]),
+    }
+    changes = {
+        "features": features | meanings,
+        "weights": _weights(model),
+        "effects": _effects(*model["effects"]),
+    }
+    return state | {"model": model | changes}
+
+
+def _weights(model: Plain) -> dict[str, float]:
+    """A member that is gone hands its weight on. Only trees read the columns and last year."""
+    weights: dict[str, float] = {}
+    for name, weight in model["weights"].items():
+        if name in _GONE:
+            is_for_trees = name in ("alike", "same_time_of_year")
+            trees = (
+                each for each, fitted in model["regressors"].items() if fitted and is_for_trees
+            )
+            name = next(trees, SMOOTH)
+        weights[name] = weights.get(name, 0) + weight
+    return weights
+
+
+def _effects(holidays: Any, curves: Any, pooled: Any, longest: int) -> Plain:
+    """A column had one term: levels for a category, a curve for a number, or two levels."""
+    numbers, terms = {}, {re.sub("^column ", "levels ", key): term for key, term in pooled}
+    for name, curve in curves:
+        knots, is_log = curve["knots"], curve["is_relative"]
+        apart = knots[0] if len(knots) == 2 and not is_log else 0.0
+        numbers[name] = {"knots": knots, "is_log": is_log, "is_relative": is_log, "apart": apart}
+        if term := terms.get(f"levels {name}"):
+            terms[f"curve {name}"] = term
+        if pooled:
+            terms[f"levels {name}"] = {
+                "closed": (term or {}).get("closed", []),
+                "effects": [0.0] * 4,
+            }
+    listed = {"numbers": list(numbers.items()), "pooled": list(terms.items())}
+    return {"holidays": holidays, "longest": longest, "week_shift": 0} | listed
