@@ -11,6 +11,7 @@ from .._support.checks import require_option
 from .._support.types import Array, Frame, Plain
 from . import slips
 from .calendar import Calendar
+from .duplicates import without_duplicates
 from .grid import TimedRows, learn_calendar, place_rows, regularity, stated_calendar
 from .keys import Keys
 from .panel import Panel, Timeline
@@ -88,7 +89,7 @@ class Reader:
         y, is_whole = table.numbers(self.schema.target_col), earlier is None
         if is_whole and np.isnan(y).all():
             raise ValueError(f"Column {self.schema.target_col!r} has only missing values")
-        rows, keys = self._timed_rows(table, self._form(freq), freq)
+        rows, keys = self._timed_rows(table, self._form(freq), freq, y)
         if (
             freq is None
             and "period" in keys.options
@@ -106,7 +107,7 @@ class Reader:
         return self._on_grid(table, rows, keys, calendar, y)
 
     def _timed_rows(
-        self, table: LongTable, form: str | None, freq: Any = None
+        self, table: LongTable, form: str | None, freq: Any = None, y: Array | None = None
     ) -> tuple[TimedRows, Keys]:
         """Return the rows sorted by series and time, and the distinct times as they are spelled."""
         name, (series, ids) = self.schema.time_col, table.series(self.schema.id_cols)
@@ -119,12 +120,9 @@ class Reader:
         rank = np.unique(times.instants if times.is_dated else times.index, return_inverse=True)[1]
         order = np.argsort(series * len(spelled) + rank[time], kind="stable")
         rows = TimedRows(series[order], time[order], times, name, order, table.refuse, ids)
-        if (is_duplicate := rows.gaps(rank) == 0).any():
-            cause = "The frame has duplicate rows for one id and time"
-            if not ids.columns:
-                cause += f", and id_col={self.schema.id_col!r} is missing from its columns "
-                cause += str(table.all_columns[:20])
-            rows.refuse(rows.later[np.argmax(is_duplicate)], cause)
+        # Lines that each count one item all have the same value.
+        may_be_sales = y is not None and (self.absent == "zero" or bool((y == y[0]).all()))
+        rows = without_duplicates(rows, rank, table, self.schema, may_be_sales=may_be_sales)
         return rows, Keys.like(table.table[name], spelled)
 
     def _on_grid(

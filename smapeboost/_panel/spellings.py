@@ -18,7 +18,7 @@ from .._support.types import Array
 
 PLAIN, _ISO = "plain", "ISO8601"
 _OFFSET = r"^(.*?\d(?:T\d\d|:\d\d)[\d.]*)(\s?(?:Z|UTC|[+-]\d\d(?::?\d\d)?))$"
-_DIGIT_FORMS = {5: ["%Y%q"], 6: ["%Y%m", "%G%V"], 7: ["%Y%j"]} | {
+_DIGIT_FORMS = {4: ["%y%m"], 5: ["%Y%q"], 6: ["%Y%m", "%G%V", "%y%m%d"], 7: ["%Y%j"]} | {
     digits: ["%Y%m%d%H%M%S"[: digits - 2]] for digits in (8, 10, 12, 14)
 }
 # Spellings that pandas reads, but does not guess.
@@ -26,6 +26,7 @@ _UNGUESSED = [
     *(f"%{a}{s}%{b}{s}%y{t}" for a, b in ("dm", "md") for s in "/.-" for t in ("", " %H:%M")),
     *(f"{day}%b{s}%{year}" for s in "- " for day in ("", f"%d{s}") for year in "yY"),
     *("%B %Y", "%m/%Y", "%m.%Y", "%Y/%m", "%YM%m", "%G-W%V", "%YQ%q", "%Y-Q%q", "%Y Q%q"),
+    *(f"Q%q{s}%Y" for s in " -/"),
 ]
 
 # Raises an error that shows the first row whose time has this index among the distinct times.
@@ -78,7 +79,7 @@ def read_times(
         numbers = times.to_numpy()
         if not (is_whole := np.isfinite(numbers) & (numbers == np.floor(numbers))).all():
             refuse(int(np.argmin(is_whole)), "is not a whole number")
-        return _from_numbers(numbers.astype(np.int64), refuse, form)
+        return _from_numbers(numbers.astype(np.int64), refuse, form, regularity)
     if times.inferred_type == "string":
         return _from_text(times.astype(object).str.strip(), refuse, form, regularity)
     if times.inferred_type == "date" and not any(isinstance(t, datetime.datetime) for t in times):
@@ -87,28 +88,35 @@ def read_times(
     refuse(0, "must hold one of integers, dates, datetimes, periods or dates as text")
 
 
-def _from_numbers(numbers: Array, refuse: Refuse, form: str | None) -> Times:
+def _from_numbers(
+    numbers: Array, refuse: Refuse, form: str | None, regularity: Regularity
+) -> Times:
     """Read 202312 as a month, so that 202401 follows it."""
     digits = len(str(numbers.max()))
     years, rest = np.divmod(numbers, scale := 10 ** max(digits - 4, 0))
-    if form == PLAIN or years.min() < 1900 or years.max() > 2100:
-        return Times(pd.Index(numbers), form=PLAIN)
-    texts, forms = pd.Index(numbers.astype(str), dtype=object), _DIGIT_FORMS.get(digits, [])
-    forms = [str(form)] if form in forms else forms
-    for each in forms:
-        dates = _parse(texts, each)
-        if not dates.hasnans and (_spell(dates, each) == texts).all():
-            return Times(dates, lambda index, f=each: _spell(index, f).astype(np.int64), each)  # type: ignore[misc]
-    if form in forms or (digits in (6, 8) and np.ptp(years) and rest.max() < 0.54 * scale):
+    has_years = years.min() >= 1900 and years.max() <= 2100
+    forms = [f for f in _DIGIT_FORMS.get(digits, []) if has_years or "%y" in f]
+    if form in forms:
+        forms = [str(form)]
+    elif form == PLAIN or (digits == 4 and (has_years or np.ptp(numbers) < 89)):
+        forms = []  # four digits are years or a count, until they jump as 2312 does to 2401
+    texts = pd.Index(numbers.astype(str), dtype=object) if forms else pd.Index([])
+    readings = {each: _parse(texts, each) for each in forms}
+    whole = [f for f, d in readings.items() if not d.hasnans and (_spell(d, f) == texts).all()]
+    if whole:
+        best = max(whole, key=lambda each: regularity(readings[each]))
+        return Times(readings[best], lambda index: _spell(index, best).astype(np.int64), best)
+    is_like_dates = has_years and digits in (6, 8) and np.ptp(years) and rest.max() < 0.54 * scale
+    if forms and (form in forms or is_like_dates):
         cause = "looks like dates in digits, but one is no real date; mend it, or pass freq=1"
-        refuse(int(np.argmax(_parse(texts, forms[0]).isna())), cause)
+        refuse(int(np.argmax(readings[forms[0]].isna())), cause)
     return Times(pd.Index(numbers), form=PLAIN)
 
 
 def _from_text(texts: pd.Index, refuse: Refuse, form: str | None, regularity: Regularity) -> Times:
     """Later times are written in the same form, with the latest UTC offset."""
     if texts.str.fullmatch("[0-9]+").all():
-        times = _from_numbers(texts.astype(np.int64).to_numpy(), refuse, form)
+        times = _from_numbers(texts.astype(np.int64).to_numpy(), refuse, form, regularity)
         return times._replace(write=lambda index: times.write(index).astype(str))
     bare, offsets = (pd.Index(c, dtype=object) for _, c in texts.str.extract(_OFFSET).items())
     if offsets.hasnans and offsets.notna().any():

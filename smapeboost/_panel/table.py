@@ -20,6 +20,7 @@ from .ids import Ids, plain_spelling
 from .keys import Keys, distinct
 
 DEFAULT_ID = "unique_id"
+JOIN_TIMES = 'join the two with pd.to_datetime(frame["date"].astype(str) + " " + frame["hour"])'
 
 
 @dataclass
@@ -33,6 +34,8 @@ class Schema:
     static_cols: Sequence[str] = ()
 
     def __post_init__(self) -> None:
+        if isinstance(self.time_col, list):
+            raise TypeError(f"time_col must be one column. For a date and an hour, {JOIN_TIMES}")
         for name in ("future_cols", "static_cols"):
             given = getattr(self, name)
             setattr(
@@ -72,7 +75,7 @@ class LongTable:
         table = nw.from_native(frame, pass_through=True)
         if not isinstance(table, nw.DataFrame | nw.LazyFrame):
             raise TypeError(f"{title} must be a pandas or polars frame, not {type(frame).__name__}")
-        schema = table.collect_schema()
+        schema, self._whole = table.collect_schema(), table
         self.all_columns = schema.names()
         # One series needs no id column.
         if [name for argument, name in wanted if argument == "id_col"] == [DEFAULT_ID]:
@@ -106,6 +109,16 @@ class LongTable:
     def refuse(self, row: int, cause: str) -> NoReturn:
         shown = ", ".join(f"{name}={self.table[name][int(row)]!s}" for name in self.table.columns)
         raise ValueError(f"{cause}. See row {self._row_numbers[row]}: {shown}")
+
+    def are_copies(self, rows: Array, others: Array) -> Array:
+        """Compare pairs of rows in all of the frame's columns, since an order's number may differ."""
+        whole = self._whole.collect() if isinstance(self._whole, nw.LazyFrame) else self._whole
+        is_same = np.ones(len(rows), bool)
+        for column in whole[self._row_numbers[np.r_[rows, others]]].iter_columns():
+            is_same &= np.equal(
+                *np.split(pd.factorize(as_pandas(column, exact=True).map(str))[0], 2)
+            )
+        return is_same
 
     def keys(self, name: str) -> tuple[Array, pd.Index]:
         """Return each row's index into a column's distinct values, none of them missing."""
@@ -146,7 +159,11 @@ class LongTable:
         except ValueError:
             is_odd = column.notna() & pd.to_numeric(column, errors="coerce").isna()
             row = np.argmax(is_odd if is_odd.any() else column.notna())
-            self.refuse(int(row), f"Column {name!r} must hold real numbers, not text or dates")
+            cause = f"Column {name!r} must hold real numbers, not text or dates"
+            if "," in str(column.iloc[row]):
+                cause += '. For 1.370,5 read the file with decimal="," and thousands=".", and for '
+                cause += '1,370.5 with thousands=","'
+            self.refuse(int(row), cause)
         if np.isinf(values).any():
             self.refuse(int(np.argmax(np.isinf(values))), f"Column {name!r} contains infinity")
         return values
@@ -157,9 +174,11 @@ class LongTable:
         if column.dtype.kind == "O" and not isinstance(column.dtype, pd.CategoricalDtype):
             values = pd.Series(column.dropna().unique(), dtype=object)
             is_number = pd.to_numeric(values, errors="coerce").notna()
+            has_comma = values.astype(str).str.fullmatch(r"-?[\d.]+,\d+")
             # Mostly numbers, such as prices with a stray "n/a", are no categories.
             is_mixed = not all(isinstance(value, str) for value in values)
-            if is_mixed or (0.8 < is_number.mean() < 1 and len(values) > 20):
+            is_decimal = has_comma.any() and (has_comma | is_number).all()
+            if is_mixed or is_decimal or (0.8 < is_number.mean() < 1 and len(values) > 20):
                 self.numbers(name)
         return categories_of(column, f"Column {name!r}")
 

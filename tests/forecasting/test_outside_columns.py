@@ -70,7 +70,7 @@ def test_every_way_to_give_the_future_gives_one_forecast(fitted, tmp_path):
         (None, "no row for unique_id=0, ds=2024-04-10"),
         (KNOWN.drop(KNOWN.index[9]), r"no row for unique_id=1, ds=2024-04-12.*\(1 are missing"),
         (KNOWN.drop(columns="price"), "future_cols='price' is missing from the future's"),
-        (pd.concat([KNOWN, KNOWN[:1]]), "duplicate rows"),
+        (pd.concat([KNOWN, KNOWN[:1].assign(price=9)]), "duplicate rows"),
         (KNOWN.assign(offer=1), "held categories"),
     ],
 )

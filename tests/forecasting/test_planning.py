@@ -52,7 +52,7 @@ def test_an_update_takes_corrections_and_new_series(model):
 def test_a_failed_update_changes_nothing(model):
     expected = model.predict(future=WEEK)
     with pytest.raises(ValueError, match=r"(?i)duplicate|more than one|twice"):
-        model.update(pd.concat([WEEK, WEEK[:1]]))
+        model.update(pd.concat([WEEK, WEEK[:1].assign(y=1)]))
     assert_frame_equal(model.predict(future=WEEK), expected)
 
 

@@ -51,6 +51,11 @@ GRIDS = {
     "months in digits": days("2023-02-01", "MS").strftime("%Y%m").astype(int),
     "days in digits": days("2023-12-21", "D").strftime("%Y%m%d").astype(int),
     "weeks in digits": days("2020-10-19", "7D").strftime("%G%V").astype(int),
+    "short days in digits": days("2024-01-21", "D").strftime("%y%m%d").astype(int),
+    "short days that could be weeks": days("2020-01-24", "D").strftime("%y%m%d").astype(int),
+    "short months in digits": days("2023-08-01", "MS").strftime("%y%m").astype(int),
+    "a count that passes 12": pd.Index(range(2402, 2416)),
+    "quarter first": pd.period_range("2021Q1", periods=14, freq="Q").strftime("Q%q %Y"),
     "day first": days("2023-01-21", "D").strftime("%d.%m.%Y"),
     "month first, unpadded": pd.Index([f"{d.month}/{d.day}/23" for d in days("2023-01-21", "D")]),
     "month names": days("2023-02-01", "MS").strftime("%b %Y"),
@@ -125,7 +130,15 @@ def test_gaps_and_missing_values_are_missing():
 @pytest.mark.parametrize(
     ("frame", "message"),
     [
-        (frame_of([1, 2, 2, 3]), "duplicate rows.*row 2: unique_id=a, ds=2"),
+        (
+            frame_of([1, 2, 2, 3]),
+            r"duplicate rows.*groupby\(\['unique_id', 'ds'.*row 2: unique_id=a",
+        ),
+        (frame_of([1, 2, 2, 3]).assign(y=1), "order lines"),
+        (frame_of([1, 2, 2]).assign(y=[1, 2, 2], order=[7, 8, 9]), "order lines"),
+        (frame_of(["2024-01-01"] * 2).assign(hour=["08:00", "09:00"]), "holds the hour, join"),
+        (frame_of(pd.date_range("2024-10-20", periods=4, freq="h")[[0, 1, 2, 2, 3]]), "duplicate"),
+        (frame_of([1, 2]).assign(y=["2", "1.370,5"]), 'decimal=",".*row 1'),
         (frame_of(["2024-01", "2024-02", "2024-02-01"]), "duplicate rows"),
         (frame_of(["01/02/2024", "01/03/2024"]), "ambiguous.*ds=01/02/2024"),
         (frame_of(["2024-02-28", "2024-02-30"]), "not a real date.*ds=2024-02-30"),
@@ -166,6 +179,34 @@ def test_gaps_and_missing_values_are_missing():
 def test_bad_frames_name_the_cause_and_a_row(frame, message):
     with pytest.raises(ValueError, match=message):
         PanelForecaster(horizon=1).fit(frame)
+
+
+def test_a_date_and_an_hour_in_two_columns_are_told_how_to_join():
+    with pytest.raises(TypeError, match=r"time_col must be one column.*to_datetime"):
+        PanelForecaster(horizon=1, time_col=["ds", "hour"]).fit(frame_of([1, 2]))
+
+
+def test_a_known_column_with_decimal_commas_is_no_category():
+    with pytest.raises(ValueError, match='decimal=","'):
+        read(frame_of([1, 2]).assign(price=["4", "4,99"]), future_cols=["price"])
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas])
+def test_rows_that_are_exact_copies_count_once(convert):
+    clean = frame_of(range(6), "ab").assign(y=[1, np.nan, 3] * 4, note=["x", None] * 6)
+    copied = pd.concat([clean, clean[:4], clean[:1]])
+    np.testing.assert_array_equal(read(convert(copied))[1].values, clean["y"])
+
+
+@pytest.mark.parametrize(
+    ("start", "freq", "zone"),
+    [("2024-10-26 20:00", "h", "Europe/Berlin"), ("2023-11-04 23:30", "15min", "America/Chicago")],
+)
+def test_local_times_that_repeat_an_hour_are_read_as_zoned_ones_are(start, freq, zone):
+    zoned = frame_of(pd.date_range(start, periods=20, freq=freq, tz=zone), "ab")
+    local = zoned.assign(ds=zoned["ds"].dt.strftime("%Y-%m-%d %H:%M"))
+    assert local.duplicated(["unique_id", "ds"]).any()
+    np.testing.assert_array_equal(read(local)[1].values, read(zoned)[1].values)
 
 
 def next_times(frame, horizon=3, **settings):
