@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 from helpers import long_frame, read
 
-from smapeboost._forecasting.features.holidays import read_holidays
 from smapeboost._forecasting.features.outside import DATE_PARTS, useful_date_parts
 from smapeboost._forecasting.features.table import FeatureSet, window_width
 from smapeboost._forecasting.members.strategies import Chain
 from smapeboost._panel.history import Rows
+from smapeboost._panel.holidays import read_holidays
 
 DAYS = pd.date_range("2024-01-01", periods=60)
 Y = 10.0 + np.arange(60) + 20 * (np.arange(60) % 4 == 1)

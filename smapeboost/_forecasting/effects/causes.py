@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ..._panel.history import History
+from ..._panel.holidays import Holidays, covered_days
 from ..._support.types import Array
-from ..features.holidays import Holidays, covered_days
 from ..features.table import FeatureSet
 from .numbers import Number
 from .terms import Curve, Levels, Sample, Term

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from ..._panel.calendar import Calendar
+from ..._panel.holidays import covered_days
 from ..._support.types import Array
 from .batch import Batch, Features, unitless
-from .holidays import covered_days
 from .smoothers import tail_mean
 
 _DAY = np.timedelta64(1, "D")

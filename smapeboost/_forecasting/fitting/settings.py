@@ -14,6 +14,7 @@ from sklearn.utils import get_tags
 from ..._boosters.libraries import panel_booster
 from ..._estimators.base import AnchoredRegressor
 from ..._panel.history import History
+from ..._panel.holidays import may_label_ends, read_holidays
 from ..._panel.reading import Reader
 from ..._panel.table import Schema
 from ..._support.checks import non_negative, positive_integer, require_option
@@ -21,7 +22,6 @@ from ..._support.types import Estimator
 from ...regressor import SMAPERegressor
 from ..effects.backfitting import Effects
 from ..effects.causes import Causes
-from ..features.holidays import may_label_ends, read_holidays
 from ..features.outside import useful_date_parts
 from ..features.seasons import find_cycles
 from ..features.table import FeatureSet, window_width

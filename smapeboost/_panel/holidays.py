@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._panel.calendar import Calendar
-from ..._panel.clocks import Days, Months
-from ..._support.checks import is_real
-from ..._support.optional import require
-from ..._support.types import Array
+from .._support.checks import is_real
+from .._support.optional import require
+from .._support.types import Array
+from .calendar import Calendar
+from .clocks import Days, Months
 
 Holidays = dict[str, list[int]]  # each name's days since 1970
 _YEARS_AHEAD = 30
