@@ -11,6 +11,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 import pandas as pd
 from dateutil.relativedelta import weekday
+from narwhals.stable.v2.dependencies import is_into_series
 from sklearn import model_selection
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
@@ -155,7 +156,7 @@ def to_json(value: Any) -> Any:
         return {"time": pd.Timestamp(value).isoformat()}
     if isinstance(value, np.timedelta64 | datetime.timedelta):
         return {"duration": pd.Timedelta(value).value}
-    if isinstance(value, np.ndarray | pd.Index | pd.Series | set | frozenset):
+    if isinstance(value, np.ndarray | pd.Index | set | frozenset) or is_into_series(value):
         value = list(value)
     if isinstance(value, np.generic):
         value = value.item()

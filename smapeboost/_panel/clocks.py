@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._support.types import Array
+from .keys import zone_name
 from .spellings import Times
 
 HOUR = 3_600_000_000  # in microseconds
@@ -105,17 +106,20 @@ class Wall(Clock):
 class Instants(Clock):
     """Microseconds in UTC, for times whose steps ignore the clock changes of their zone."""
 
+    zone: str = "UTC"  # of the wall clock, which decides the date
+
     def ticks(self, times: Times) -> Array:
         return times.instants
 
     def wall(self, ticks: Array) -> Array:
-        return ticks.astype("M8[us]")
+        instants = pd.DatetimeIndex(ticks.astype("M8[us]"), tz="UTC")
+        return instants.tz_convert(self.zone).tz_localize(None).to_numpy()
 
     def fits(self, times: Times) -> Array:
         return np.ones(len(times.index), dtype=bool)
 
     def index(self, ticks: Array, like: Times) -> pd.Index:
-        return pd.DatetimeIndex(self.wall(ticks), tz="UTC").tz_convert(like.index.tz)
+        return pd.DatetimeIndex(ticks.astype("M8[us]"), tz="UTC").tz_convert(like.index.tz)
 
 
 CLOCKS: dict[str, type[Clock]] = {c.__name__: c for c in (Count, Months, Days, Wall, Instants)}
@@ -131,4 +135,4 @@ def clocks_for(times: Times) -> Iterator[Clock]:
     latest_day = int((days - days.astype("M8[M]")).astype(np.int64).max())
     daily = [*(Months(rule, latest_day, time_of_day) for rule in _MONTH_RULES), Days(time_of_day)]
     yield from (clock for clock in daily if clock.fits(times).all())
-    yield from (Wall(), Instants())
+    yield from (Wall(), Instants(zone_name(times.index) if times.index.tz else "UTC"))

@@ -13,7 +13,7 @@ import pandas as pd
 from .._support.checks import positive_integer
 from .._support.types import Array
 from .calendar import Calendar
-from .clocks import Clock, Count, Months, clocks_for
+from .clocks import Clock, Count, Months, Wall, clocks_for
 from .ids import Ids
 from .opening import open_slots
 from .spellings import Times
@@ -104,6 +104,8 @@ def stated_calendar(freq: Any, rows: TimedRows) -> Calendar:
     own = next(clocks_for(times))
     is_monthly = isinstance(own, Months) and isinstance(calendar.clock, Months)
     clock = own if is_monthly and not calendar.clock.fits(times).all() else calendar.clock
+    if isinstance(clock, Wall) and (rows.gaps(clock.ticks(times)) % calendar.step).any():
+        *_, clock = clocks_for(times)  # pandas takes steps of some hours in absolute time
     return replace(calendar, clock=clock, form=times.form)
 
 

@@ -17,9 +17,16 @@ from .clocks import Days, Months
 
 Holidays = dict[str, list[int]]  # each name's days since 1970
 _YEARS_AHEAD = 30
+_LABELS = {
+    "observed_label": "%s (observed)",
+    "estimated_label": "%s (estimated)",
+    "observed_estimated_label": "%s (observed, estimated)",
+}
 
 
-def read_holidays(given: Any, first: np.datetime64, last: np.datetime64) -> Holidays:
+def read_holidays(
+    given: Any, first: np.datetime64, last: np.datetime64, *, has_all_days: bool = True
+) -> Holidays:
     """A country's are listed now, so that a saved model keeps them."""
     if isinstance(given, str):
         given = _country(given)
@@ -38,7 +45,31 @@ def read_holidays(given: Any, first: np.datetime64, last: np.datetime64) -> Holi
             "holidays must be a country code, dates such as '2024-12-25', or a mapping of names "
             f"to such dates: {error}"
         ) from None
-    return {name: sorted(set(days)) for name, days in sorted(holidays.items())}
+    # Where the data have both a holiday and its observed day, they show whether the two differ.
+    start, end = np.array([first, last]).astype("M8[D]").astype(np.int64)
+    seen = [name for name, days in holidays.items() if any(start <= day <= end for day in days)]
+    return under_plain_names(holidays, seen if has_all_days else [], given)
+
+
+def under_plain_names(holidays: Holidays, apart: Collection[str], calendar: Any = None) -> Holidays:
+    """Give an estimated or observed day its holiday's name, unless it is observed and `apart`."""
+    merged = defaultdict(set)
+    for name, days in holidays.items():
+        plain = _without_label(name, "estimated_label", calendar)
+        if name not in apart:
+            plain = _without_label(plain, "observed_label", calendar)
+        merged[_without_label(plain, "observed_estimated_label", calendar)].update(days)
+    return {name: sorted(days) for name, days in sorted(merged.items())}
+
+
+def _without_label(name: str, kind: str, calendar: Any) -> str:
+    """A calendar of the holidays package has the labels in its own language too."""
+    own = getattr(calendar, kind, None)
+    for label in (_LABELS[kind], *([calendar.tr(own)] if own else [])):
+        before, _, after = label.partition("%s")
+        if name.startswith(before) and name.endswith(after):
+            name = name.removeprefix(before).removesuffix(after)
+    return name
 
 
 def _country(code: str) -> Any:

@@ -51,7 +51,7 @@ class Keys:
             dtype = _wide_enough(dtype, values)
         if isinstance(values, pd.DatetimeIndex):
             dtype = "object" if dtype == "category" else dtype
-            options = {"unit": values.unit, "zone": values.tz and _zone_name(values)}
+            options = {"unit": values.unit, "zone": values.tz and zone_name(values)}
             return cls(values.asi8.tolist(), dtype, options)
         if isinstance(values, pd.PeriodIndex):
             return cls(values.asi8.tolist(), str(values.dtype), {"period": True})
@@ -115,7 +115,7 @@ class Keys:
         return series
 
 
-def _zone_name(times: pd.DatetimeIndex) -> str:
+def zone_name(times: pd.DatetimeIndex) -> str:
     """Return a name that gives these wall times again, or else the latest UTC offset."""
     name = str(getattr(times.tz, "_filename", times.tz)).rpartition("zoneinfo/")[2]
     with contextlib.suppress(KeyError, ValueError, TypeError):

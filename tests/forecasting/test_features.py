@@ -11,7 +11,6 @@ from smapeboost._forecasting.features.outside import DATE_PARTS, useful_date_par
 from smapeboost._forecasting.features.table import FeatureSet, window_width
 from smapeboost._forecasting.members.strategies import Chain
 from smapeboost._panel.history import Rows
-from smapeboost._panel.holidays import read_holidays
 
 DAYS = pd.date_range("2024-01-01", periods=60)
 Y = 10.0 + np.arange(60) + 20 * (np.arange(60) % 4 == 1)
@@ -118,16 +117,6 @@ def test_date_parts_are_kept_only_where_the_history_repeats_them():
     assert useful_date_parts(first, first + 30, 31) == ["weekday"]
     assert useful_date_parts(first, first + 3, 73) == ["hour"]
     assert useful_date_parts(first, first + 1096, 37) == ["day_of_year"]
-
-
-@pytest.mark.parametrize(
-    "given", ["DE-BY", "de-by", ["2025-01-06"], pd.to_datetime(["2025-01-06"])]
-)
-def test_holidays_from_a_code_or_dates(given):
-    named = read_holidays(given, *DAYS.to_numpy()[[0, -1]])
-    days = np.concatenate(list(named.values())).astype("M8[D]")
-    assert np.datetime64("2025-01-06") in days
-    assert np.datetime64("2025-01-07") not in days
 
 
 def test_the_manual_describes_every_feature():

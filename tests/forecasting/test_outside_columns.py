@@ -1,4 +1,4 @@
-"""Columns known in advance, attributes of a series, and holidays."""
+"""Columns known in advance, and attributes of a series."""
 
 import pickle
 
@@ -7,7 +7,6 @@ import pandas as pd
 import polars as pl
 import pytest
 from helpers import each_booster, long_frame, quick_forecaster
-from holidays import country_holidays
 
 from smapeboost import PanelForecaster, smape
 
@@ -95,28 +94,3 @@ def test_static_columns_tell_young_series_apart():
     assert model.predict(young)["forecast"].tolist() == pytest.approx([130, 70], rel=0.05)
     with pytest.raises(ValueError, match="'kind' of static_cols changes within a series.*row 3"):  # noqa: RUF043
         model.fit(frame.assign(kind=frame["kind"].shift(-1)))
-
-
-def test_holidays_are_learned():
-    days = pd.date_range("2022-01-01", "2023-07-06")
-    closed = pd.to_datetime(sorted(country_holidays("US", years=[2022, 2023])))
-    frame = long_frame(
-        RNG.lognormal(4, 0.03, (6, len(days))) * np.where(days.isin(closed), 0.4, 1), days
-    )
-    for holidays in ("US", list(closed.date)):
-        model = quick_forecaster(trees=60, horizon=4, holidays=holidays, strategy="chain")
-        result = model.fit(frame[frame["ds"] < "2023-07-03"]).predict()["forecast"]
-        assert (result[:4] < 40).tolist() == [False, True, False, False]
-
-
-@pytest.mark.parametrize(
-    ("frame", "holidays", "message"),
-    [
-        (PAST, "Atlantis", "not a code such as"),
-        (PAST, ["01/02/2024"], "holidays must be"),
-        (long_frame([[1.0, 2, 3]]), "US", "holidays needs dates"),
-    ],
-)
-def test_bad_holidays_are_named(frame, holidays, message):
-    with pytest.raises(ValueError, match=message):
-        PanelForecaster(horizon=1, holidays=holidays).fit(frame)

@@ -102,7 +102,7 @@ class Settings:
         )
         holidays, options = {}, [features]
         if self.holidays is not None:
-            holidays = read_holidays(self.holidays, first, last)
+            holidays = read_holidays(self.holidays, first, last, has_all_days=calendar.open is None)
             days = sorted({day for each in holidays.values() for day in each})
             # A week may be dated by its first day or by its last, and only the data can tell.
             options = [

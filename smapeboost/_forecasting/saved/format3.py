@@ -3,6 +3,9 @@
 import re
 from typing import Any
 
+import numpy as np
+
+from ..._panel.holidays import under_plain_names
 from ..._support.types import Plain
 from ..members.statistical import SMOOTH
 
@@ -54,5 +57,13 @@ def _effects(holidays: Any, curves: Any, pooled: Any, longest: int) -> Plain:
                 "closed": (term or {}).get("closed", []),
                 "effects": [0.0] * 4,
             }
-    listed = {"numbers": list(numbers.items()), "pooled": list(terms.items())}
-    return {"holidays": holidays, "longest": longest, "week_shift": 0} | listed
+    # An observed day for which nothing was learned takes its holiday's effect.
+    learned = [
+        key.removeprefix("holiday ") for key, t in pooled if t.get("closed") or np.any(t["effects"])
+    ]
+    named = {
+        "holidays": under_plain_names(dict(holidays), learned),
+        "numbers": numbers,
+        "pooled": terms,
+    }
+    return {"longest": longest, "week_shift": 0} | {k: list(v.items()) for k, v in named.items()}
