@@ -23,7 +23,7 @@ from ._forecasting.results.forecasts import Forecasts, MissingRows
 from ._forecasting.results.plots import plot_forecasts
 from ._forecasting.results.ranges import as_levels
 from ._forecasting.saved import format1, format2, format3, storage
-from ._panel.continuing import updated, with_earlier_rows
+from ._panel.continuing import updated, with_earlier_rows, with_unknown_values
 from ._panel.panel import Panel
 from ._panel.reading import Reader
 from ._support.archive import ReadMember
@@ -174,11 +174,23 @@ class PanelForecaster(Saved):
     def update(self, new_rows: Frame) -> Self:
         """Add later rows, corrections and new series to the history, without training again.
 
-        A row replaces any earlier one for its series and time. `predict` then gives what it would
-        on the whole history. An update that fails leaves the model as it was.
+        A value replaces the earlier one for its series and time, but an empty value replaces
+        nothing. `predict` then gives what it would on the whole history. An update that fails
+        leaves the model as it was.
         """
         check_is_fitted(self)
-        panel = updated(self._whole_panel("update"), self._reader, new_rows)
+        return self._continue(updated(self._whole_panel("update"), self._reader, new_rows))
+
+    def mark_unknown(self, rows: Frame) -> Self:
+        """Take the values at these ids and times out of the history, as for a stock-out.
+
+        The days then count as missing, and not as zeros. `rows` needs no other column.
+        """
+        check_is_fitted(self)
+        panel = self._whole_panel("mark_unknown")
+        return self._continue(with_unknown_values(panel, self._reader, rows))
+
+    def _continue(self, panel: Panel) -> Self:
         forecasts = _stored_forecasts(panel, self._reader, self._model, self._horizon)
         self.__dict__.update(_panel=panel, _forecasts=forecasts)
         return self
@@ -196,12 +208,14 @@ class PanelForecaster(Saved):
         Parameters
         ----------
         frame : frame, optional
-            The series to forecast without a new fit, on the fitted calendar. One that follows on
-            from a fitted series continues its history. The default is the fitted history.
+            The series to forecast without a new fit, on the fitted calendar. Its rows are joined
+            to the fitted history of their ids as by `update`, and the forecasts start where the
+            frame ends. The default is the fitted history.
         future : frame, optional
             The plan: the ids, times and `future_cols` of every time to forecast. Only its rows
             are forecast, and a series with no history gets that of its peers by
-            `static_cols`. Other rows are ignored, as are fitted series that `frame` leaves out.
+            `static_cols`. A time that the calendar lacks gets NaN. Rows outside the horizon are
+            ignored, as are fitted series that `frame` leaves out.
         level : list of float, optional
             Percentages. 80 adds "lo_80" and "hi_80", between which 80% of actuals should fall.
         horizon : int, optional
@@ -329,14 +343,14 @@ class PanelForecaster(Saved):
         check_is_fitted(self)
         if frame is None:
             return None
-        records = self._reader.read(frame)
         if self._panel is not None:
-            joined = with_earlier_rows(records, self._panel)
+            records, follows_on = with_earlier_rows(self._panel, self._reader, frame)
             if self._panel.is_whole:
-                records = joined
-            elif joined is not records and np.ptp(records.steps) < self._horizon:
-                self._whole_panel("A frame of new rows, like update,")
-        return records.as_panel(self._reader.fill)
+                return self._reader.panel(records)
+        records = self._reader.read(frame)
+        if self._panel is not None and follows_on and np.ptp(records.steps) < self._horizon:
+            self._whole_panel("A frame of new rows, like update,")
+        return self._reader.panel(records)
 
     def _forecast(
         self,
@@ -364,8 +378,9 @@ class PanelForecaster(Saved):
             )
         if unknown := forecasts.unknown():
             warnings.warn(
-                f"For {len(unknown)} series with no history and no peers by static_cols, the "
-                f"forecasts are NaN: {', '.join(unknown[:10])}",
+                f"For {len(unknown)} series with no history and no peers by static_cols, or with "
+                "planned times that the calendar lacks, forecasts are NaN: "
+                + ", ".join(unknown[:10]),
                 stacklevel=3,
             )
         return forecasts

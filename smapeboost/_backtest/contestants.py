@@ -86,7 +86,7 @@ class Learned(Contestant):
             if not self.method.may_refuse:
                 raise
             return Entry(np.full((len(origins.series), horizon), np.nan), refusal=str(error))
-        return Entry(model.predict(trainer.history, origins, horizon).values, trainer.seconds)
+        return Entry(model.predict(trial.past, origins, horizon).values, trainer.seconds)
 
 
 @dataclass

@@ -1,59 +1,86 @@
-"""Join later rows to a fitted panel."""
+"""Join later rows to a fitted panel. An id always names the same series."""
 
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from .._support.types import Frame
+from .._support.types import Array, Frame
+from .ids import Ids
 from .panel import Panel
 from .reading import Reader
 from .records import Records
 
 
 def updated(panel: Panel, reader: Reader, new_rows: Frame) -> Panel:
-    """Return the panel with these rows added. They replace any at their times."""
+    """Return the panel with these rows added."""
     old = Records.of(panel)
     new = reader.read_additions(new_rows, old.steps[~np.isnan(old.y)])
     ids, own, other = old.ids.joined(new.ids, old.timeline.library, "new_rows")
-    both = old.merged(new, ids, own, other)
-    if (is_off := both.offsets[other] != new.offsets).any():
-        series = ", ".join(new.ids.describe(int(np.argmax(is_off)))) or "the series"
-        raise ValueError(f"new_rows has times that are off the fitted grid of {series}")
-    if np.isnan(both.y).all():
-        raise ValueError(f"new_rows would leave column {reader.schema.target_col!r} with no value")
+    both = _merged(_with_passed_plan(old, panel, reader, new.end), new, ids, own, other, "new_rows")
     times = old.timeline.times, new.timeline.times
     has_offsets = all(each.local is not None and each.index.tz for each in times)
     if has_offsets and times[1].instants.max() > times[0].instants.max():
         # Text continues with its latest UTC offset.
         examples = replace(old.timeline.examples, values=new.timeline.examples.values)
         both.timeline = replace(old.timeline, examples=examples)
-    return both.as_panel(reader.fill)
+    return reader.panel(both, max(new.end, _end(panel)))
 
 
-def with_earlier_rows(records: Records, fitted: Panel) -> Records:
-    """Put before each series the fitted rows that it follows on from.
+def with_earlier_rows(fitted: Panel, reader: Reader, frame: Frame) -> tuple[Records, bool]:
+    """Return the frame's series as `updated` would have them, up to where the frame ends.
 
-    A series whose values mostly differ from the fitted ones at the same times is another one.
+    Also say whether any of them begins in the fitted history, before the frame does.
     """
-    history, found = fitted.history, fitted.ids.find(records.ids)
-    series = found[records.series]
-    position = records.steps - history.first_steps[series]
-    is_shared = (series >= 0) & (position >= 0) & (position < history.lengths[series])
-    old, new = history.values[(history.starts[series] + position)[is_shared]], records.y[is_shared]
-    votes = np.where(np.isnan(old + new), 0, np.where(np.isclose(old, new, 1e-6, 0), 1, -1))
-    is_same = np.bincount(records.series[is_shared], votes, len(found)) >= 0
-    is_same &= (found >= 0) & (history.offsets[found] == records.offsets)
-    first_steps = records.steps[np.flatnonzero(np.diff(records.series, prepend=-1))]
-    is_same &= first_steps > history.first_steps[found]
-    if not is_same.any():
-        return records
-    place = np.full(len(history.starts), -1)
-    place[found[is_same]] = np.flatnonzero(is_same)
-    earlier = Records.of(fitted)
-    own = place[earlier.series]
-    earlier = replace(earlier, series=own).rows((own >= 0) & (earlier.steps < first_steps[own]))
-    earlier = replace(
-        earlier, timeline=records.timeline, offsets=records.offsets, static=records.static
-    )
-    each = np.arange(len(found))
-    return earlier.merged(records, records.ids, each, each)
+    old = Records.of(fitted)
+    new = reader.read(frame, (old.ids, old.steps[~np.isnan(old.y)]))
+    old.ids.refuse_respellings(new.ids, "frame")
+    found, each = old.ids.find(new.ids), np.arange(len(new.offsets))
+    place = np.full(len(old.offsets), -1)
+    place[found[found >= 0]] = each[found >= 0]
+    firsts = np.flatnonzero(np.diff(new.series, prepend=-1))
+    lasts = np.full(len(each), new.end)
+    if reader.fill != 0:
+        lasts = np.minimum(lasts, np.maximum.reduceat(new.steps, firsts))
+    old = replace(_with_passed_plan(old, fitted, reader, new.end), series=place[old.series])
+    old = old.rows((old.series >= 0) & (old.steps <= lasts[old.series]))
+    old.timeline = new.timeline
+    old.offsets = np.where(found >= 0, old.offsets[found], new.offsets)
+    old.static = np.where(found[:, None] >= 0, old.static[found], np.nan)
+    follows_on = bool((old.steps < new.steps[firsts][old.series]).any())
+    return _merged(old, new, new.ids, each, each, "frame"), follows_on
+
+
+def with_unknown_values(panel: Panel, reader: Reader, rows: Frame) -> Panel:
+    """Return the panel with no value at these rows' ids and times."""
+    old, marked = Records.of(panel), reader.read_times(rows, panel.timeline.times)
+    found = old.ids.find(marked.ids)
+    if (found < 0).any():
+        series = ", ".join(marked.ids.describe(int(found.argmin()))) or "a series with no id"
+        raise ValueError(f"rows has {series}, which is not in the history")
+    keys = [
+        pd.MultiIndex.from_arrays(each)
+        for each in ((old.series, old.steps), (found[marked.series], marked.steps))
+    ]
+    old.y[keys[0].isin(keys[1])] = np.nan
+    if np.isnan(old.y).all():
+        raise ValueError(f"rows would leave column {reader.schema.target_col!r} with no value")
+    return reader.panel(old, _end(panel))
+
+
+def _end(panel: Panel) -> int:
+    return int(panel.history.ends[panel.history.lengths > 0].max()) - 1
+
+
+def _with_passed_plan(old: Records, panel: Panel, reader: Reader, end: int) -> Records:
+    """A planned time that has passed with no value is like one with no row."""
+    has_passed = (old.steps > _end(panel)) & (old.steps <= end)
+    return replace(old, y=np.where(has_passed, reader.fill, old.y))
+
+
+def _merged(old: Records, new: Records, ids: Ids, own: Array, other: Array, title: str) -> Records:
+    both = old.merged(new, ids, own, other)
+    if (is_off := both.offsets[other] != new.offsets).any():
+        series = ", ".join(new.ids.describe(int(np.argmax(is_off)))) or "the series"
+        raise ValueError(f"{title} has times that are off the fitted grid of {series}")
+    return both

@@ -97,6 +97,12 @@ class History:
         """Hide each series' last points. A series may be left empty."""
         return replace(self, lengths=np.maximum(self.lengths - np.maximum(points, 0), 0))
 
+    def without_final_gaps(self) -> Self:
+        """End each series at its last value."""
+        lengths, has_value = np.zeros_like(self.lengths), self.is_past & ~np.isnan(self.values)
+        lengths[self.series[has_value]] = self.positions[has_value] + 1
+        return replace(self, lengths=lengths)
+
     def index(self, rows: Rows) -> Array:
         """Return where each row's target is stored."""
         return self.starts[rows.series] + rows.origin + rows.step

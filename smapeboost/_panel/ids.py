@@ -1,7 +1,7 @@
 """The names of a panel's series: one or several key columns, with a value for each series."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import pandas as pd
@@ -36,6 +36,16 @@ class Ids:
             return np.zeros(1, np.intp) if counts == (1, 1) else np.full(counts[1], -1)
         return self.labels().get_indexer(other.labels())
 
+    def refuse_respellings(self, other: Self, title: str) -> None:
+        """An id that is a known one but for case, spaces or type would become a new series."""
+        for name in self.columns.keys() & other.columns.keys():
+            known, given = (ids.columns[name].labels().unique() for ids in (self, other))
+            if len(added := given[~given.isin(known)]):
+                spellings = {_bare(label): label for label in known}
+                for label in added:
+                    if _bare(label) in spellings:
+                        _refuse_spelling(name, title, label, spellings[_bare(label)])
+
     def joined(self, other: Self, library: str, title: str) -> tuple[Self, Array, Array]:
         """Return the sorted series of both, and the places there of these and of the other's."""
         own, found = self.labels(), self.find(other)
@@ -45,10 +55,14 @@ class Ids:
             name = next(iter(self.columns or other.columns))
             place = f"the {title}'s columns" if self.columns else "the fitted frame"
             raise ValueError(f"id_col={name!r} is missing from {place}")
+        self.refuse_respellings(other, title)
         new, columns = other.take(np.flatnonzero(found < 0)), {}
         for name, keys in self.columns.items():
             known, added = keys.labels(), new.columns[name].labels()
-            _refuse_respellings(known.unique(), added.unique(), f"Column {name!r} of {title}")
+            if odd := [
+                each for each in added if isinstance(each, str) != isinstance(known[0], str)
+            ]:
+                _refuse_spelling(name, title, odd[0], known[0])
             columns[name] = keys.with_labels(known.append(added), library)
         joined = type(self)(columns)
         order = joined.labels().argsort()
@@ -61,11 +75,12 @@ def plain_spelling(label: Any) -> str:
     return " ".join(str(label).split())
 
 
-def _refuse_respellings(known: pd.Index, added: pd.Index, name: str) -> None:
-    spellings = {plain_spelling(label): label for label in known}
-    for label in added[~added.isin(known)]:
-        if plain_spelling(label) in spellings or isinstance(label, str) != isinstance(
-            known[0], str
-        ):
-            example = spellings.get(plain_spelling(label), known[0])
-            raise ValueError(f"{name} has the id {label!r}, but the fit spelled ids as {example!r}")
+def _bare(label: Any) -> str:
+    return plain_spelling(label).replace(" ", "").casefold()
+
+
+def _refuse_spelling(name: str, title: str, label: Any, known: Any) -> NoReturn:
+    raise ValueError(
+        f"Column {name!r} of {title} has the id {label!r}, but the fit spelled ids as {known!r}. "
+        "Spell it as at fit, or give a new series an id that differs by more than case or spaces."
+    )

@@ -11,11 +11,14 @@ from .._support.checks import require_option
 from .._support.types import Array, Frame, Plain
 from . import slips
 from .calendar import Calendar
+from .clocks import Wall
 from .duplicates import without_duplicates
 from .grid import TimedRows, learn_calendar, place_rows, regularity, stated_calendar
+from .ids import Ids
 from .keys import Keys
+from .known import fill_telling_gaps
 from .panel import Panel, Timeline
-from .records import Records
+from .records import Plan, Records
 from .spellings import PLAIN, Times, read_times
 from .table import LongTable, Schema
 
@@ -40,30 +43,50 @@ class Reader:
         extras = (*self.schema.future_cols, *self.schema.static_cols)
         reader = replace(self, categories={name: table.categories(name) for name in extras})
         panel = reader._records(table, freq).as_panel(self.fill)
+        fill_telling_gaps(panel, self.schema, checks_given_rows=True)
         absent = "zero" if self.absent == "zero" else "missing"
         return replace(reader, absent=absent, calendar=panel.timeline.calendar), panel
 
-    def read(self, frame: Frame) -> Records:
-        return self._records(LongTable(frame, self.schema.arguments()), None)
+    def panel(self, records: Records, end: int | None = None) -> Panel:
+        panel = records.as_panel(self.fill, end)
+        fill_telling_gaps(panel, self.schema, checks_given_rows=False)
+        return panel
+
+    def read(self, frame: Frame, fitted: tuple[Ids, Array] | None = None) -> Records:
+        """`fitted` has the ids of a history that the frame may continue, and its values' steps."""
+        table = LongTable(frame, self.schema.arguments())
+        continues = fitted and (fitted[0].find(table.series(self.schema.id_cols)[1]) >= 0).any()
+        return self._records(table, None, fitted[1] if fitted and continues else None)
 
     def read_additions(self, frame: Frame, earlier: Array) -> Records:
         """Read rows that add to a history, whose values are at the steps `earlier`."""
         wanted = self.schema.arguments()
         table = LongTable(frame, wanted, "new_rows", optional=self.schema.static_cols)
-        return self._records(table, None, earlier)
+        return self._records(table, None, earlier, is_whole=False)
 
-    def read_plan(self, frame: Frame, like: Times) -> Records:
-        """Read the ids, times and known columns of the future. Times off the grid are ignored."""
-        schema, calendar = self.schema, self.calendar
+    def read_plan(self, frame: Frame, like: Times) -> Plan:
+        """Read the ids, times and known columns of the future."""
+        wanted = [pair for pair in self.schema.arguments() if pair[0] != "target_col"]
+        return self._plan(LongTable(frame, wanted, "future", self.schema.static_cols), like)
+
+    def read_times(self, frame: Frame, like: Times) -> Records:
+        """Read ids and times alone. Times off the grid are ignored."""
+        wanted = [pair for pair in self.schema.arguments() if pair[0] in ("id_col", "time_col")]
+        plan = self._plan(LongTable(frame, wanted, "rows"), like)
+        return plan.records.rows(plan.is_open)
+
+    def _plan(self, table: LongTable, like: Times) -> Plan:
+        calendar, name = self.calendar, self.schema.time_col
         assert calendar is not None
-        wanted = [pair for pair in schema.arguments() if pair[0] != "target_col"]
-        table = LongTable(frame, wanted, "future", optional=schema.static_cols)
         rows, keys = self._timed_rows(table, calendar.form)
         if rows.times.is_dated != calendar.is_dated:
-            cause = f"Column {schema.time_col!r} of future holds another kind of time than at fit"
-            rows.refuse(0, cause)
-        rows.times = rows.times.in_zone_of(like)
-        return self._on_grid(table, rows, keys, calendar, np.full(len(rows.time), np.nan))
+            rows.refuse(0, f"Column {name!r} holds another kind of time than at fit")
+        times = rows.times = rows.times.in_zone_of(like)
+        records = self._on_grid(table, rows, keys, calendar, np.full(len(rows.time), np.nan))
+        ticks = calendar.clock.ticks(times)
+        is_open = calendar.steps(ticks)[1] & calendar.clock.fits(times)
+        index = Wall().index(times.wall.astype(np.int64), like) if times.is_dated else times.index
+        return Plan(records, is_open[rows.time], ticks[rows.time] % calendar.step, index[rows.time])
 
     def to_data(self) -> Plain:
         return asdict(self) | {"calendar": self.calendar and self.calendar.to_data()}
@@ -85,8 +108,10 @@ class Reader:
             slips.refuse_stray_times(rows)
         return learn_calendar(rows, is_sparse=self.absent == "zero")
 
-    def _records(self, table: LongTable, freq: Any, earlier: Array | None = None) -> Records:
-        y, is_whole = table.numbers(self.schema.target_col), earlier is None
+    def _records(
+        self, table: LongTable, freq: Any, earlier: Array | None = None, *, is_whole: bool = True
+    ) -> Records:
+        y = table.numbers(self.schema.target_col)
         if is_whole and np.isnan(y).all():
             raise ValueError(f"Column {self.schema.target_col!r} has only missing values")
         rows, keys = self._timed_rows(table, self._form(freq), freq, y)
@@ -101,8 +126,9 @@ class Reader:
         steps = place_rows(rows, calendar, is_sparse=self.absent == "zero" or not is_whole)
         if self.absent == "auto":
             slips.refuse_transactions(rows, steps, y)
-        if self.absent == "zero":
-            slips.refuse_stray_dates(rows, steps, ~np.isnan(y), earlier)
+        slips.refuse_stray_dates(
+            rows, steps, ~np.isnan(y), earlier, calendar, self.absent == "zero"
+        )
         slips.refuse_empty_grid(rows, steps, is_sparse=self.absent == "zero")
         return self._on_grid(table, rows, keys, calendar, y)
 
@@ -130,7 +156,7 @@ class Reader:
     ) -> Records:
         times = rows.times
         ticks = calendar.clock.ticks(times)
-        steps, is_open = calendar.steps(ticks)
+        steps = calendar.steps(ticks)[0]
         lags = times.instants - ticks if calendar.folds_hours else 0 * ticks
         offsets = np.zeros(rows.series[-1] + 1, np.int64)
         offsets[rows.series[::-1]] = (ticks % calendar.step)[rows.time[::-1]]
@@ -138,9 +164,7 @@ class Reader:
         static = _static(table, rows, self.schema, self.categories)
         timeline = Timeline(calendar, table.library, keys)
         columns = rows.series, steps[rows.time], y, known, lags[rows.time]
-        records = Records(rows.ids, timeline, *columns, offsets, static)
-        is_on_grid = is_open & calendar.clock.fits(times)
-        return records if is_on_grid.all() else records.rows(is_on_grid[rows.time])
+        return Records(rows.ids, timeline, *columns, offsets, static)
 
 
 def _static(table: LongTable, rows: TimedRows, schema: Schema, categories: Plain) -> Array:

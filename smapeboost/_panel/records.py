@@ -1,9 +1,10 @@
 """A frame's rows on the calendar's grid. They can be merged, and laid out as a panel."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from .._support.types import Array
 from .history import History
@@ -29,7 +30,9 @@ class Records:
 
     @classmethod
     def of(cls, panel: Panel) -> Self:
-        history, places = panel.history, np.flatnonzero(panel.has_row)
+        """Return the panel's rows, and one for each zero that stands for an absent row."""
+        history = panel.history
+        places = np.flatnonzero(panel.has_row | (history.is_past & (history.values == 0)))
         series = history.starts.searchsorted(places, side="right") - 1
         steps = history.first_steps[series] + places - history.starts[series]
         rows = (
@@ -46,7 +49,10 @@ class Records:
         return replace(self, **{name: getattr(self, name)[keep] for name in names})
 
     def merged(self, newer: Self, ids: Ids, own: Array, other: Array) -> Self:
-        """Add newer rows, which replace any at their times. `own` and `other` renumber series."""
+        """Add newer rows. A value replaces the one at its time, but an empty one replaces nothing.
+
+        `own` and `other` renumber the series.
+        """
         count = len(ids.labels())
         offsets, static = np.zeros(count, np.int64), np.full((count, self.static.shape[1]), np.nan)
         offsets[other], offsets[own], static[own] = newer.offsets, self.offsets, self.static
@@ -58,15 +64,21 @@ class Records:
         )
         both = type(self)(ids, self.timeline, series, *rows, offsets, static)  # type: ignore[call-arg]
         both = both.rows(np.lexsort((both.steps, both.series)))
-        is_replaced = (np.diff(both.series) == 0) & (np.diff(both.steps) == 0)
-        return both.rows(~np.append(is_replaced, False))
+        is_last = np.append((np.diff(both.series) != 0) | (np.diff(both.steps) != 0), True)
+        times = np.cumsum(is_last) - is_last
+        latest = pd.DataFrame(np.c_[both.y, both.known]).groupby(times).last().to_numpy(copy=True)
+        return replace(both.rows(is_last), y=latest[:, 0], known=latest[:, 1:])
 
-    def as_panel(self, fill: float) -> Panel:
+    @property
+    def end(self) -> int:
+        """The last step at which any series has a value. Later times are the future."""
+        return int(self.steps[~np.isnan(self.y)].max(initial=np.iinfo(np.int64).min))
+
+    def as_panel(self, fill: float, end: int | None = None) -> Panel:
         """A time with no row gets the value `fill`. 0 also takes each series to the panel's end."""
         series, steps, y = self.series, self.steps, self.y
         firsts = np.flatnonzero(np.diff(series, prepend=-1))
-        # Times at the end on which no series has a value are the future.
-        end = steps[~np.isnan(y)].max()
+        end = self.end if end is None else end
         first_steps = np.minimum(steps[firsts], end)
         last_steps = np.maximum.reduceat(steps, firsts)
         if fill == 0:
@@ -88,3 +100,12 @@ class Records:
         last_rows = np.maximum.reduceat(np.where(steps <= end, np.arange(len(y)), -1), firsts)
         lags = self.clock_lags[np.maximum(last_rows, firsts)]
         return Panel(history, has_row, self.ids, self.timeline, lags)
+
+
+class Plan(NamedTuple):
+    """Rows of the future, which may be off the calendar. The arrays have an entry for each."""
+
+    records: Records
+    is_open: Array
+    offsets: Array
+    times: pd.Index

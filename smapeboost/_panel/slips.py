@@ -4,7 +4,10 @@ import numpy as np
 import pandas as pd
 
 from .._support.types import Array
+from .calendar import Calendar
 from .grid import TimedRows, regularity, usual_step
+
+_FAR_STEPS = 10
 
 
 def refuse_transactions(rows: TimedRows, steps: Array, y: Array) -> None:
@@ -67,9 +70,14 @@ def refuse_stray_times(rows: TimedRows) -> None:
 
 
 def refuse_stray_dates(
-    rows: TimedRows, steps: Array, has_value: Array, earlier: Array | None
+    rows: TimedRows,
+    steps: Array,
+    has_value: Array,
+    earlier: Array | None,
+    calendar: Calendar,
+    fills: bool,
 ) -> None:
-    """Where absent rows are zeros, a mistyped date would fill the series with them up to it."""
+    """A mistyped date would move its series' end there, or lose a value, or fill in zeros."""
     own = steps[has_value]
     distinct, counts = np.unique(
         own if earlier is None else np.r_[own, earlier], return_counts=True
@@ -81,13 +89,22 @@ def refuse_stray_dates(
         return
     # The gap dwarfs all others, and at the usual rate it would have held many more rows.
     is_stray = (gaps > 3 * gaps[is_core].max()) & (gaps * total / gaps[is_core].sum() > 20 * beyond)
+    if not fills:
+        # A series may be some steps ahead of the others, and a very old row does a fit no harm.
+        is_stray &= gaps >= min(
+            _FAR_STEPS, 360 / calendar.days_a_step if calendar.is_dated else np.inf
+        )
+        is_stray &= (before > total / 2) | (earlier is not None)
+    is_vouched_for = np.zeros(len(steps), bool)
+    is_vouched_for[rows.later] = (np.diff(steps) == 1)[rows.later - 1] & ~has_value[rows.later - 1]
     for place in np.flatnonzero(is_stray & ~is_core):
         step = distinct[place + (before[place] > total / 2)]
-        if (is_row := has_value & (steps == step)).any():
+        if (is_row := has_value & (steps == step) & ~is_vouched_for).any():
             rows.refuse(
                 int(np.argmax(is_row)),
-                f"Column {rows.name!r} has a time that is {gaps[place]:,} steps from all others, "
-                "and absent='zero' would fill those with zeros. Mend or drop the row",
+                f"Column {rows.name!r} is irregular: a time is {gaps[place]:,} steps from all "
+                "others. Mend or drop the row. If it is right, add a row with no value for the "
+                "time before it",
             )
 
 

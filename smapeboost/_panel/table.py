@@ -111,8 +111,8 @@ class LongTable:
         raise ValueError(f"{cause}. See row {self._row_numbers[row]}: {shown}")
 
     def are_copies(self, rows: Array, others: Array) -> Array:
-        """Compare pairs of rows in all of the frame's columns, since an order's number may differ."""
-        whole = self._whole.collect() if isinstance(self._whole, nw.LazyFrame) else self._whole
+        """Compare pairs of rows in all columns, since an order's number may differ."""
+        whole: Any = self._whole.collect() if isinstance(self._whole, nw.LazyFrame) else self._whole
         is_same = np.ones(len(rows), bool)
         for column in whole[self._row_numbers[np.r_[rows, others]]].iter_columns():
             is_same &= np.equal(

@@ -105,6 +105,19 @@ def test_with_no_known_columns_a_plan_may_list_any_times():
         model.predict(future=PLAN)
 
 
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, lambda f: f.astype({"ds": str})])
+def test_a_planned_time_that_the_calendar_lacks_gets_nan_and_a_warning(convert):
+    model = fit(convert(PAST[PAST["ds"].dt.weekday < 5]))
+    plan = FRAME[FRAME["ds"].isin(DAYS[75:86])]
+    with pytest.warns(UserWarning, match="times that the calendar lacks"):
+        result = model.predict(future=convert(plan), level=80)
+    assert list(result["ds"]) == list(convert(plan)["ds"])
+    is_closed = plan["ds"].dt.weekday.to_numpy() >= 5
+    np.testing.assert_array_equal(np.isnan(np.array(result["hi_80"])), is_closed)
+    expected = model.predict(future=convert(plan[~is_closed]))["forecast"]
+    np.testing.assert_array_equal(np.array(result["forecast"])[~is_closed], expected)
+
+
 def test_a_launch_with_nothing_to_go_on_is_nan_and_named():
     launch = WEEK[WEEK["unique_id"] == 4].assign(unique_id=77)
     with pytest.warns(UserWarning, match="NaN: 77"):

@@ -122,6 +122,7 @@ class Settings:
         on_stage: Callable[[str], object] = lambda name: None,
     ) -> Trainer:
         """Without `may_combine`, the strategy "auto" is the direct one."""
+        history = history.without_final_gaps()  # in a backtest, they tell of a later row
         combines = may_combine and self.strategy == "auto"
         names = [self.strategy] if self.strategy in STRATEGIES else ["direct"]
         if combines:

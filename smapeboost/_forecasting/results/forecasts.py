@@ -50,7 +50,7 @@ class Forecasts:
         explains: bool = False,
         left_out: Ids | None = None,
     ) -> Self:
-        panel = with_plan(panel, reader, future, horizon, left_out)
+        panel, off_grid = with_plan(panel, reader, future, horizon, left_out)
         history, origins = panel.history, panel.history.last_origins()
         rows, times, time_index = panel.future(horizon)
         is_new, is_wanted = np.isnan(history.anchors_at(origins)), np.ones(len(rows.step), bool)
@@ -69,7 +69,12 @@ class Forecasts:
                     f"predict needs {need}, but future has no row for {place} "
                     f"({is_missing.sum():,} are missing)"
                 )
-        rows = rows.take(is_wanted)
+        rows, time_index = rows.take(is_wanted), time_index[is_wanted]
+        is_blank = np.zeros(len(time_index), bool)
+        if len(off_grid.series):
+            rows, times, time_index, is_blank = off_grid.among(
+                rows, times, time_index, panel, horizon
+            )
         listed, firsts = np.unique(rows.series, return_index=True)
         steps, is_new = int(rows.step.max()), is_new[listed]
         prediction = model.predict(history, origins.take(listed), steps)
@@ -88,11 +93,11 @@ class Forecasts:
             times,
             prediction.noise,
             index[0],
-            time_index[is_wanted],
+            time_index,
             rows.step,
-            values[index],
+            np.where(is_blank, np.nan, values[index]),
             prediction.scaling.take(index),
-            {name: column[index] for name, column in columns.items()},
+            {name: np.where(is_blank, np.nan, column[index]) for name, column in columns.items()},
         )
 
     def first(self, horizon: int) -> Self:

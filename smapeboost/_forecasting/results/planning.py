@@ -1,41 +1,82 @@
 """Give each series what a plan says of its future."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from ..._panel.history import Rows
 from ..._panel.ids import Ids
+from ..._panel.keys import Keys
 from ..._panel.panel import Panel
 from ..._panel.reading import Reader
 from ..._panel.records import Records
 from ..._support.types import Array, Frame
 
 
+class OffGrid(NamedTuple):
+    """A plan's rows at times that the calendar lacks, such as closed days."""
+
+    series: Array
+    steps: Array  # of a time nearby
+    times: pd.Index
+
+    def among(
+        self, rows: Rows, times: Keys, time_index: Array, panel: Panel, horizon: int
+    ) -> tuple[Rows, Keys, Array, Array]:
+        """Put those within the horizon among the rows to forecast, and say which they are."""
+        ends, timeline = panel.history.ends[self.series], panel.timeline
+        own = Rows(self.series, panel.history.lengths[self.series] - 1, self.steps + 1 - ends)
+        is_within = (own.step >= 1) & (own.step <= horizon)
+        index, distinct = pd.factorize(self.times[is_within])
+        labels = (
+            times.labels().append(timeline.keys(distinct).labels())
+            if len(index)
+            else times.labels()
+        )
+        both = Rows(*map(np.concatenate, zip(own.take(is_within), rows, strict=True)))
+        order = np.lexsort((both.step, both.series))
+        time_index = np.r_[index + len(times.values), time_index][order]
+        return (
+            both.take(order),
+            times.with_labels(labels, timeline.library),
+            time_index,
+            order < len(index),
+        )
+
+
 def with_plan(
     panel: Panel, reader: Reader, future: Frame | None, horizon: int, left_out: Ids | None
-) -> Panel:
+) -> tuple[Panel, OffGrid]:
     """Return the panel with room for the horizon, where `has_row` marks what is planned.
 
     The plan is `future`, or else the rows that follow the history, where those are needed. A series
     of `left_out` that the panel lacks was not asked for, and is no launch.
     """
-    history = panel.history
+    history, off_grid = panel.history, OffGrid(np.empty(0, int), np.empty(0, int), pd.Index([]))
     if future is None and not reader.schema.future_cols:
-        return panel
+        return panel, off_grid
     if future is None:
         plan = Records.of(panel)
         plan = plan.rows(plan.steps >= history.ends[plan.series])
         own = places = np.arange(len(history.starts))
     else:
-        plan = reader.read_plan(future, panel.timeline.times)
+        plan, is_open, offsets, times = reader.read_plan(future, panel.timeline.times)
+        is_wanted = np.ones(len(plan.series), bool)
         if left_out is not None:
-            is_wanted = (panel.ids.find(plan.ids) >= 0) | (left_out.find(plan.ids) < 0)
-            plan = plan.rows(is_wanted[plan.series])
+            left_out.refuse_respellings(plan.ids, "future")
+            is_wanted = ((panel.ids.find(plan.ids) >= 0) | (left_out.find(plan.ids) < 0))[
+                plan.series
+            ]
         ids, own, places = panel.ids.joined(plan.ids, panel.timeline.library, "future")
         if len(ids.labels()) > len(own):
             panel = _with_launches(panel, plan, ids, own, places)
-        history = panel.history
-    plan = plan.rows(plan.offsets[plan.series] == history.offsets[places[plan.series]])
+        history, series = panel.history, places[plan.series]
+        is_on_grid = is_open & (offsets == history.offsets[series])
+        is_off = is_wanted & ~is_on_grid
+        off_grid = OffGrid(series[is_off], plan.steps[is_off], times[is_off])
+        plan = plan.rows(is_wanted & is_on_grid)
     series, count, end = places[plan.series], len(history.starts), history.ends.max()
 
     def lists(first: Array, steps: int) -> Array:
@@ -51,7 +92,7 @@ def with_plan(
     is_ahead = (position >= lengths[series]) & (position < history.spans[series])
     index = (history.starts[series] + position)[is_ahead]
     history.known[index], panel.has_row[index] = plan.known[is_ahead], True
-    return panel
+    return panel, off_grid
 
 
 def _with_launches(panel: Panel, plan: Records, ids: Ids, own: Array, places: Array) -> Panel:

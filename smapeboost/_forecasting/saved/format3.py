@@ -61,7 +61,7 @@ def _effects(holidays: Any, curves: Any, pooled: Any, longest: int) -> Plain:
     learned = [
         key.removeprefix("holiday ") for key, t in pooled if t.get("closed") or np.any(t["effects"])
     ]
-    named = {
+    named: Plain = {
         "holidays": under_plain_names(dict(holidays), learned),
         "numbers": numbers,
         "pooled": terms,
