@@ -81,17 +81,16 @@ class Model:
     def _members(self, adjusted: History, rows: Rows, horizon: int) -> dict[str, Array]:
         tails = adjusted.tails(rows, self.features.reach, horizon)
         limits = guards.ceilings(tails, horizon)
-        runs = guards.new_runs(tails) * self.follows_new_runs
         forecasts = {
             name: STRATEGIES[name].forecast(regressor, self.features, tails, limits)
             for name, regressor in self.regressors.items()
             if name in self.weights or not self.weights
         }
         if not self.weights or self.weights.keys() - forecasts.keys():
-            untrained = statistical_forecasts(tails, self.features, horizon, runs > 0)
+            untrained = statistical_forecasts(tails, self.features, horizon)
             forecasts |= {name: each.clip(-limits, limits) for name, each in untrained.items()}
         # A series that has stopped stays at zero for about as long again.
-        rests = np.arange(1, horizon + 1) < -runs[:, None]
+        rests = np.arange(1, horizon + 1) < self.follows_new_runs * guards.stops(tails)[:, None]
         return {name: np.where(rests, 0, values) for name, values in forecasts.items()}
 
     def settle(self, members: dict[str, Array], scaling: Scaling, anchors: Array) -> Array:

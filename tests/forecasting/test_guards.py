@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import long_frame, quick_forecaster, read
 
-from smapeboost._forecasting.members.guards import ceilings, new_runs, without_bad_records
+from smapeboost._forecasting.members.guards import ceilings, stops, without_bad_records
 
 each_strategy = pytest.mark.parametrize("strategy", ["auto", "direct", "chain"])
 
@@ -75,7 +75,7 @@ def test_only_a_run_of_zeros_over_twice_the_longest_before_is_a_stop():
     series = steady(3)
     series[:, 20:23] = series[0, -7:] = series[1, -8:] = 0
     _, history = read(long_frame(series))
-    assert new_runs(history).tolist() == [0, -8, 0]
+    assert stops(history).tolist() == [0, 8, 0]
 
 
 @each_strategy

@@ -46,6 +46,8 @@ def test_the_mean_of_slow_sellers_adds_up():
         (np.arange(150) % 7 == 5, [0, 0, 1, 0, 0, 0, 0]),
         (np.random.default_rng(0).random(150) < 0.2, [0] * 7),
         (np.arange(150) >= 145, [1] * 7),
+        (np.abs(np.arange(150) - 140) > 6, [1] * 7),
+        (np.abs(np.arange(150) - 120) > 25, [1] * 7),
         (np.abs(np.arange(150) - 90) > 45, [1] * 7),
     ],
 )

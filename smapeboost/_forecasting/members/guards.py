@@ -8,7 +8,7 @@ from ..._support.types import Array
 from ..features.smoothers import tail_mean
 
 _MIN_POINTS = 8
-_NEW_RUN = 4  # a shorter run is an outage, or luck
+SHORT_RUN = 3  # of zeros, such as a weekend or an outage, after which a series still sells
 
 
 def without_bad_records(history: History, season: int) -> History:
@@ -47,27 +47,23 @@ def _hide_spikes(values: Array, starts: Array, spans: Array, season: int, inputs
                 inputs[t] = np.nan
 
 
-def new_runs(tails: History) -> Array:
-    """Return the length of each series' last run, if that is over twice any earlier of its kind.
-
-    Such a run is a new state. It is positive for sales, and negative for zeros.
-    """
+def stops(tails: History) -> Array:
+    """Return each series' last run of zeros if that is over twice any earlier one, and else 0."""
     runs = np.zeros(len(tails.starts), np.int64)
-    _find_new_runs(tails.values, tails.starts, tails.lengths, runs)
+    _find_stops(tails.values, tails.starts, tails.lengths, runs)
     return runs
 
 
 @kernel
-def _find_new_runs(values: Array, starts: Array, lengths: Array, runs: Output) -> None:
+def _find_stops(values: Array, starts: Array, lengths: Array, runs: Output) -> None:
     for series in range(len(starts)):
-        zeros = sales = most_zeros = most_sales = 0
+        zeros = longest = 0
         for t in range(starts[series], starts[series] + lengths[series]):
             if values[t] == 0:
-                most_sales, sales, zeros = max(most_sales, sales), 0, zeros + 1
+                zeros += 1
             elif values[t] == values[t]:
-                most_zeros, zeros, sales = max(most_zeros, zeros), 0, sales + 1
-        if zeros + sales >= max(2 * (most_zeros if zeros else most_sales) + 2, _NEW_RUN):
-            runs[series] = sales - zeros
+                longest, zeros = max(longest, zeros), 0
+        runs[series] = zeros if zeros > max(2 * longest + 1, SHORT_RUN) else 0
 
 
 def ceilings(tails: History, horizon: int) -> Array:

@@ -1,6 +1,7 @@
 """Forecasts that need no training. Each is a size, or zero where a sale is unlikely."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..._panel.history import History
 from ..._support.types import Array
@@ -9,15 +10,14 @@ from ..features.own import other_cycle
 from ..features.smoothers import seasonal_indices, tail_mean
 from ..features.table import FeatureSet
 from .exponential import exponential_forecasts
+from .guards import SHORT_RUN
 
 LAST, SMOOTH = "last_value", "smoothing"
 _LEAST_RECENT = 12  # points from which the chance of a sale is taken, in whole seasons
 
 
-def statistical_forecasts(
-    tails: History, features: FeatureSet, horizon: int, has_started: Array
-) -> dict[str, Array]:
-    """Return a row of steps for each series. One that `has_started` is past its zeros."""
+def statistical_forecasts(tails: History, features: FeatureSet, horizon: int) -> dict[str, Array]:
+    """Return each one's forecasts, a row of steps for each series."""
     ends, season = tails.last_origins(), features.season
     anchor, windows = (
         tails.anchors_at(ends)[:, None],
@@ -33,9 +33,7 @@ def statistical_forecasts(
     size = anchor * np.nan_to_num(growth, nan=1).astype(np.float32)
 
     sold = np.where(np.isnan(windows), np.nan, windows != 0)
-    chance = np.where(has_started, 1, tail_mean(sold, season * -(-_LEAST_RECENT // season)))[
-        :, None
-    ]
+    chance = _chance_of_sale(sold, season)[:, None]
     indices = seasonal_indices(sold, season, uses_ends=True)[0][:, np.arange(horizon) % season]
     forecasts = {
         LAST: np.where(chance <= 0.5, 0, anchor).repeat(horizon, axis=1),
@@ -53,3 +51,11 @@ def statistical_forecasts(
             np.isfinite(same), same, forecasts[SMOOTH]
         )
     return forecasts
+
+
+def _chance_of_sale(sold: Array, season: int) -> Array:
+    """Take the recent share of sales or, just after a sale, their share after earlier ones."""
+    recent = tail_mean(sold, season * -(-_LEAST_RECENT // season))
+    is_selling = sliding_window_view(sold == 1, SHORT_RUN, axis=1).any(axis=2)
+    after_sales = np.where(is_selling[:, :-1], sold[:, SHORT_RUN:], np.nan)
+    return np.fmax(recent, is_selling[:, -1] * tail_mean(after_sales, sold.shape[1]))
