@@ -29,6 +29,13 @@ def test_after_a_stock_out_a_forecast_is_zero_or_at_the_level(zeros, count, stra
     assert (result["hi_95"] > 100).all()
 
 
+def test_a_long_stock_out_that_has_ended_does_not_lower_a_noisy_level():
+    series = steady(24, noise=0.4)
+    model = quick_forecaster(trees=60, horizon=7, max_rows=5000).fit(long_frame(series, DAYS))
+    series[:, -40:-10] = 0
+    assert model.predict(long_frame(series, DAYS))["forecast"].mean() == pytest.approx(100, rel=0.1)
+
+
 def test_the_mean_of_slow_sellers_adds_up():
     rng = np.random.default_rng(5)
     promo = rng.random((30, 150)) < 0.15

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._panel.history import History, Rows
 from ..._support.types import Array
+from .smoothers import sizes_of
 
 
 class Feature(NamedTuple):
@@ -33,6 +34,7 @@ class Batch:
     history: History
     rows: Rows
     width: int
+    of_sizes: bool = False  # whether zeros count as missing in summaries of the level
 
     def __post_init__(self) -> None:
         series, origin, self.step = self.rows
@@ -42,15 +44,22 @@ class Batch:
 
     @cached_property
     def x(self) -> Array:
+        return self.sizes(self.raw)
+
+    def sizes(self, windows: Array) -> Array:
+        return sizes_of(windows) if self.of_sizes else windows
+
+    @cached_property
+    def raw(self) -> Array:
         """The windows, a row an origin, in anchors."""
         windows = self.history.windows(self.history.inputs, self.origins, self.width)
         return windows / np.abs(self.anchors)[:, None]
 
     def earlier(self, back: int, width: int) -> Array:
-        """Return windows that end `back` points before each origin, with nothing left out."""
+        """Return windows that end `back` points before each origin, bad records included."""
         origins = self.origins._replace(origin=self.origins.origin - back)
         windows = self.history.windows(self.history.values, origins, width)
-        return windows / np.abs(self.anchors)[:, None]
+        return self.sizes(windows) / np.abs(self.anchors)[:, None]
 
     def before_origin(self, back: Array) -> Array:
         """Return values from a matrix of distances, one row of them for each row."""

@@ -8,7 +8,7 @@ import numpy as np
 from ..._support.types import Array
 from .batch import Batch, Features, in_anchors, unitless
 from .holt_winters import Judging, holt_winters
-from .smoothers import known_median, linear_fit, seasonal_indices, sizes_of, tail_mean
+from .smoothers import known_median, linear_fit, seasonal_indices, tail_mean
 
 _ALPHAS = np.array([0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.85, 1.0])
 CYCLES = 8
@@ -16,20 +16,20 @@ LONG_CYCLES = 3
 
 
 def recent(batch: Batch, season: int) -> Features:
-    x = batch.x
+    x, raw = batch.x, batch.raw
     cycle, width = max(season, 4), x.shape[1]
-    is_zero = np.where(np.isnan(x), np.nan, x == 0)
+    is_zero = np.where(np.isnan(raw), np.nan, raw == 0)
     latest = x[:, -min(3 * cycle, 36) :]
     changes = np.diff(x[:, -1 - max(cycle, 12) :], axis=1)
     features = in_anchors(
-        **{f"lag{lag}": x[:, -lag] for lag in (1, 2, 3, 4)},
+        **{f"lag{lag}": raw[:, -lag] for lag in (1, 2, 3, 4)},
         mean=tail_mean(x, width),
         recent_mean=tail_mean(x, cycle),
         non_zero_median=known_median(np.where(latest == 0, np.nan, latest)),
         median_change=known_median(changes[:, -12:]),
         recent_roughness=tail_mean(np.abs(changes), cycle),
     ) | unitless(
-        known_points=(~np.isnan(x)).sum(axis=1),
+        known_points=(~np.isnan(raw)).sum(axis=1),
         since_non_zero=np.argmax(np.abs(x[:, ::-1]) > 0, axis=1),
         zero_share=tail_mean(is_zero, width),
         recent_zero_share=tail_mean(is_zero, 2 * cycle),
@@ -37,10 +37,10 @@ def recent(batch: Batch, season: int) -> Features:
     return {name: f._replace(values=f.values[batch.which]) for name, f in features.items()}
 
 
-def smoothed(batch: Batch, season: int, of_sizes: bool) -> Features:
+def smoothed(batch: Batch, season: int) -> Features:
     """Forecast the seasonally adjusted window in several ways, and put the season back."""
     x, which, step = batch.x[:, -season * max(CYCLES + 2, 72 // season) :], batch.which, batch.step
-    x, cycle, width = sizes_of(x) if of_sizes else x, max(season, 4), x.shape[1]
+    cycle, width = max(season, 4), x.shape[1]
     indices, trust = seasonal_indices(x, season)
     adjusted = x / np.tile(np.where(indices > 0.1, indices, np.nan), width // season)
     index = indices[which, (step - 1) % season]
@@ -89,17 +89,18 @@ def same_phase(batch: Batch, season: int) -> Features:
     """Describe earlier values at the target's point in the season, the latest first."""
     x, which, step = batch.x, batch.which, batch.step
     back = -step % season
-    values = x[which[:, None], -1 - back[:, None] - season * np.arange(CYCLES)]
+    raw = batch.raw[which[:, None], -1 - back[:, None] - season * np.arange(CYCLES)]
+    values = batch.sizes(raw)
     cycles_ahead = (step + back) // season
     # The same move, from origin to target, in each earlier cycle.
     earlier_origin = -1 - season * (cycles_ahead[:, None] + np.arange(CYCLES))
     moves = values / x[which[:, None], np.maximum(earlier_origin, -x.shape[1])]
     moves[np.isinf(moves) | (earlier_origin < -x.shape[1])] = np.nan
     cycle_change = x[:, -2 * season :] - x[:, -3 * season : -season]
-    is_zero = np.where(np.isnan(values), np.nan, values == 0)
+    is_zero = np.where(np.isnan(raw), np.nan, raw == 0)
     return in_anchors(
-        season1=values[:, 0],
-        season2=values[:, 1],
+        season1=raw[:, 0],
+        season2=raw[:, 1],
         season_median3=known_median(values[:, :3]),
         season_median=known_median(values),
         season_drift=values[:, 0] + cycles_ahead * tail_mean(cycle_change, season)[which],
@@ -125,7 +126,8 @@ def other_cycle(batch: Batch, season: int, name: str, length: int, blend: Array)
     # The level around the target's point in each earlier cycle, from at most a dozen values.
     around = np.unique(np.linspace(0, short - 1, min(short, 12)).astype(int)) - short // 2
     nearby = [
-        tail_mean(batch.before_origin(np.maximum(b[:, None] + around, 0)), 12) for b in back.T
+        tail_mean(batch.sizes(batch.before_origin(np.maximum(b[:, None] + around, 0))), 12)
+        for b in back.T
     ]
     swing = known_median(np.column_stack(nearby) / levels[which])
     return in_anchors(

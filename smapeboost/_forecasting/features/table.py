@@ -36,7 +36,7 @@ class FeatureSet:
     labels_ends: bool = False  # whether a period's time is that of its last day
     in_own_units: bool = False  # whether the division by the anchor is undone
     smooths_anchor: bool = False  # whether a smoothed forecast takes the last value's place
-    smooths_sizes: bool = False  # whether zeros count as missing in the small forecasts
+    smooths_sizes: bool = False  # whether zeros count as missing in summaries of the level
     has_retired: bool = False  # whether its trees read features that new ones do not
 
     @property
@@ -50,7 +50,10 @@ class FeatureSet:
         # The windows of a batch take a fixed amount of memory. Retired features copy them by row.
         origins = _BATCH_VALUES // (self.width * (per_origin if self.has_retired else 1))
         size = per_origin * max(min(origins, 50_000 // per_origin), 1)
-        parts = [self._table(Batch(history, part, self.width)) for part in rows.batches(size)]
+        parts = [
+            self._table(Batch(history, part, self.width, self.smooths_sizes))
+            for part in rows.batches(size)
+        ]
         return parts[0] if len(parts) == 1 else pd.concat(parts, ignore_index=True)
 
     def _table(self, batch: Batch) -> pd.DataFrame:
@@ -77,7 +80,7 @@ class FeatureSet:
     def _features(self, batch: Batch) -> Features:
         season = self.season
         features = unitless(step=batch.step, phase=batch.grid_steps % season)
-        features |= own.recent(batch, season) | own.smoothed(batch, season, self.smooths_sizes)
+        features |= own.recent(batch, season) | own.smoothed(batch, season)
         if season > 1:
             features |= own.same_phase(batch, season)
         for name, length in self.cycles.items():

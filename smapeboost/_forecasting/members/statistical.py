@@ -39,7 +39,7 @@ def statistical_forecasts(tails: History, features: FeatureSet, horizon: int) ->
         LAST: np.where(chance <= 0.5, 0, anchor).repeat(horizon, axis=1),
         SMOOTH: np.where(chance * indices <= 0.5, 0, size),
     }
-    batch = Batch(tails, ends.ahead(horizon), features.width)
+    batch = Batch(tails, ends.ahead(horizon), features.width, of_sizes=True)
     for name in sorted(features.cycles.keys() - {"year"}):  # a year ago, other things differed too
         length = features.cycles[name]
         with np.errstate(all="ignore"):
@@ -56,6 +56,6 @@ def statistical_forecasts(tails: History, features: FeatureSet, horizon: int) ->
 def _chance_of_sale(sold: Array, season: int) -> Array:
     """Take the recent share of sales or, just after a sale, their share after earlier ones."""
     recent = tail_mean(sold, season * -(-_LEAST_RECENT // season))
-    is_selling = sliding_window_view(sold == 1, SHORT_RUN, axis=1).any(axis=2)
+    is_selling: Array = np.max(sliding_window_view(sold == 1, SHORT_RUN, axis=1), axis=2)
     after_sales = np.where(is_selling[:, :-1], sold[:, SHORT_RUN:], np.nan)
     return np.fmax(recent, is_selling[:, -1] * tail_mean(after_sales, sold.shape[1]))
