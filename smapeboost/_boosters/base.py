@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Mapping, Sequence
@@ -196,13 +195,6 @@ class Library(ABC):
             raise ValueError(
                 f"estimator has {name}={settings[name]!r}: {reason}. Remove that setting."
             )
-
-    def monotone_features(self, estimator: Estimator) -> list[int | str]:
-        """Return the names or positions of the features that have a monotone constraint."""
-        given = self.settings(estimator).get("monotone_constraints", ())
-        signs = re.findall(r"\d+", given) if isinstance(given, str) else given
-        pairs = signs.items() if isinstance(signs, dict) else enumerate(signs)
-        return [feature for feature, sign in pairs if int(sign)]
 
     def missing_value(self, estimator: Estimator) -> float | None:
         """Return the number that the estimator reads as missing, besides NaN."""

@@ -1,5 +1,7 @@
 """The libraries that we support, and the default boosters."""
 
+import re
+
 from .._support.optional import is_installed
 from .._support.types import Estimator
 from .base import Library
@@ -35,3 +37,15 @@ def panel_booster(library: Library | None = None) -> Estimator:
     library = library or installed_library()
     shared = {"n_estimators": 700, "learning_rate": 0.1, "colsample_bytree": 0.4, "max_bin": 63}
     return library.make(**shared | library.panel_shape)
+
+
+def monotone_features(estimator: Estimator) -> list[int | str]:
+    """Return the names or positions of the features that have a monotone constraint."""
+    if library := library_of(estimator):
+        given = library.settings(estimator).get("monotone_constraints", ())
+    else:  # scikit-learn's own trees, perhaps in a pipeline
+        settings = estimator.get_params().items()
+        given = next((v for k, v in settings if k.endswith("monotonic_cst") and v is not None), ())
+    signs = re.findall(r"\d+", given) if isinstance(given, str) else given
+    pairs = signs.items() if isinstance(signs, dict) else enumerate(signs)
+    return [feature for feature, sign in pairs if int(sign)]

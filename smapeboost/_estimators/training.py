@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._boosters.base import Objective, Task
+from .._boosters.libraries import monotone_features
 from .._support.types import Array
 from ..objective import SMAPEObjective
 from .anchor import Anchor
@@ -31,7 +32,7 @@ def train(model: SignsAndSizes, trees: Trees, job: Job, smoothing: Any, rule: An
     objective = SMAPEObjective("log", smoothing)
     training = _Training(model, trees, job, objective, rule)
     model.signs = learnable_signs(rows.y, rows.weight_or_ones, job.workers)
-    if len(model.signs) == 3 and trees.library.monotone_features(job.estimator):
+    if len(model.signs) == 3 and monotone_features(job.estimator):
         raise ValueError(
             "estimator has monotone_constraints, which a choice among negative, zero and "
             "positive forecasts cannot keep. Remove that setting."

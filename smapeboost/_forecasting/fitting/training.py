@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from ..._boosters.libraries import library_of
+from ..._boosters.libraries import library_of, monotone_features
 from ..._estimators.base import AnchoredRegressor
 from ..._estimators.data import Given
 from ..._estimators.lattice import find_unit
@@ -231,8 +231,7 @@ def _table(history: History, rows: Rows, features: FeatureSet) -> Table | None:
 
 def _refuse_constraints(estimator: Any, features: FeatureSet, history: History) -> None:
     """A known column also acts through its effect, its other features and the earlier steps."""
-    library = library_of(estimator)
-    if library and (constrained := library.monotone_features(estimator)):
+    if constrained := monotone_features(estimator):
         tail = history.tails(history.last_origins().take(slice(1)), 1, 1)
         for place, name in enumerate(features.table(tail, tail.last_origins())):
             if name.startswith("future.") and {place, name} & {*constrained}:
