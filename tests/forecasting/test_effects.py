@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import long_frame, quick_forecaster, read
+from sklearn.ensemble import HistGradientBoostingRegressor
 
+from smapeboost import PanelForecaster, RatioTargetRegressor
 from smapeboost._forecasting.effects.backfitting import Effects
 from smapeboost._forecasting.effects.causes import Causes
 from smapeboost._forecasting.effects.scaling import scaling_of
@@ -159,6 +161,7 @@ def test_products_of_any_price_share_the_response_to_a_change_in_it():
         ([0, 0, 0, 20], [5, 11, 40], lambda discount: np.exp(0.025 * discount)),
         ([0, 2, 3, 5, 8, 13], [0, 1, 30], lambda flights: flights),
         ([0, 800, 900, 1500, 2500, 3000], [0, 100], lambda stock: stock > 0),
+        (range(3, 26), [0.1, 0, -5], lambda heat: 1 + 0.06 * np.maximum(16 - heat, 0)),
         ([1, 1, 1, 2], [1, 2], lambda status: status == 1),
         ([-10, -5, 0, 5, 10], [-20, 15], lambda heat: np.exp(-0.03 * heat)),
     ],
@@ -169,6 +172,12 @@ def test_a_number_has_its_true_effect_between_and_beyond_the_values_seen(seen, p
     model, future = fitted(frame, len(planned), future_cols=["x"])
     forecasts = model.predict(future=future)["forecast"]
     np.testing.assert_allclose(forecasts, 100 * response(future["x"]), rtol=0.15)
+
+
+def test_a_count_that_was_never_zero_goes_on_falling_there():
+    flights = np.r_[np.random.default_rng(1).integers(20, 60, 199), 0]
+    model, future = fitted(long_frame(noise() * flights, DAYS, x=flights), 1, future_cols=["x"])
+    assert model.predict(future=future)["forecast"].max() < 200  # twenty flights give 2,000
 
 
 def test_memory_follows_the_rows_however_many_levels_there_are():
@@ -192,9 +201,24 @@ def test_a_monotone_constraint_on_a_known_column_is_refused(booster, constraints
         model.fit(long_frame(noise(), x=np.arange(200)))
 
 
-def test_a_peak_at_the_end_of_each_month_comes_in_february_too():
-    days = pd.date_range(end="2025-03-02", periods=400)
-    assert_close(long_frame(noise(2, 400) * np.where(days.is_month_end, 3, 1), days))
+def test_so_is_such_a_constraint_of_scikit_learns():
+    recipe = RatioTargetRegressor(HistGradientBoostingRegressor(monotonic_cst={"future.x": 1}))
+    with pytest.raises(ValueError, match="monotone constraint"):
+        PanelForecaster(recipe, horizon=2, future_cols=["x"]).fit(long_frame(noise(), x=range(200)))
+
+
+@pytest.mark.parametrize(
+    ("freq", "end", "is_peak"),
+    [
+        ("D", "2025-03-02", lambda days: days.is_month_end),
+        ("D", "2025-03-02", lambda days: days.day == 28),
+        ("D", "2025-05-02", lambda days: days.day == 28),
+        ("B", "2023-05-02", lambda days: (days + pd.offsets.BDay()).month != days.month),
+    ],
+)
+def test_a_peak_in_each_month_comes_in_the_short_ones_too(freq, end, is_peak):
+    days = pd.date_range(end=end, periods=600, freq=freq)
+    assert_close(long_frame(noise(2, 600) * np.where(is_peak(days), 3, 1), days))
 
 
 @pytest.mark.parametrize("day", [20, 25])

@@ -160,12 +160,17 @@ class Causes:
                 is_near = (np.abs(distance) <= reach) & ((every != 0) | (distance == 0))
                 codes = np.where(is_near, distance + reach, -1)
                 yield f"holiday {name}", term(HOLIDAY, codes, 2 * reach + 1, 1)
-        dates = pd.DatetimeIndex(((first + last) // 2).astype("M8[D]"))
+        dates = pd.DatetimeIndex(middle := ((first + last) // 2).astype("M8[D]"))
         if self._has_months:
-            # A month's last days are counted from its end, since months differ in length.
-            left = (dates.days_in_month - dates.day).to_numpy()
-            day = np.where(left < _MONTH_END, 30 - left, np.minimum(dates.day - 1, 30 - _MONTH_END))
-            yield "month", term(SEASON, day, 31, 3)
+            # Months differ in length, so their last open days are also counted from the end.
+            weekdays = np.array(calendar.open) * 7 // calendar.period if calendar.open else range(7)
+            next_month = (middle.astype("M8[M]") + 1).astype("M8[D]")
+            left = np.busday_count(middle, next_month, np.isin(range(7), weekdays))
+            yield (
+                "month end",
+                term(SEASON, np.where(left <= _MONTH_END, left - 1, -1), _MONTH_END, 3),
+            )
+            yield "month", replace(term(SEASON, dates.day.to_numpy() - 1, 31, 3), is_centred=True)
         if self._has_years:
             day = (dates.day_of_year - 1 + ((dates.month > 2) & ~dates.is_leap_year)).to_numpy()
             count = 366 // self._days_a_part

@@ -8,7 +8,7 @@ from ..._panel.history import History
 from ..._support.types import Array
 from .shrinkage import series_means
 
-_KNOTS = 7
+_KNOTS, _FURTHEST_FALL = 7, 16
 _CLEAR_LEAD = 4.0  # of one scale over the other, in variances
 
 
@@ -17,6 +17,7 @@ class Number(NamedTuple):
     is_log: bool
     is_relative: bool  # whether its logs are taken less their mean in each series
     apart: float  # a value that is also a level of its own: 0, or the lower of only two
+    floor: float = 0.0  # stands in for smaller values on the log scale, if 0 was never seen
 
     @classmethod
     def learn(cls, history: History, values: Array) -> Self:
@@ -25,6 +26,7 @@ class Number(NamedTuple):
         is_pair = len(distinct) == 2 and distinct.all()
         number = cls([], False, False, float(distinct[0]) if is_pair else 0.0)
         if _suits_logs(history, values):
+            number = number._replace(floor=float(distinct[0]) / _FURTHEST_FALL)
             # Prices differ from product to product, and it is each one's changes that count.
             options = [number._replace(is_log=True, is_relative=each) for each in (False, True)]
             whole, within = (np.nanvar(each.on_scale(history, values)) for each in options)
@@ -34,7 +36,8 @@ class Number(NamedTuple):
     def on_scale(self, history: History, values: Array) -> Array:
         if not self.is_log:
             return values
-        logs, series = np.log(np.where(values > 0, values, np.nan)), history.series
+        values, series = np.maximum(values, self.floor), history.series
+        logs = np.log(np.where(values > 0, values, np.nan))
         # A series with no past has only its future to go by.
         weight = np.where(history.is_past, 1, 1e-9)
         means = series_means(logs, series, len(history.starts), weight)
@@ -42,14 +45,19 @@ class Number(NamedTuple):
 
 
 def _suits_logs(history: History, values: Array) -> bool:
-    """Say whether changes in log size follow those in the column's logs, and not in itself."""
+    """Say whether log sizes follow two straight lines better on the column's logs."""
     has_size = np.abs(history.values) > 0
     used = np.flatnonzero(has_size & (values > 0))
-    columns = np.log(np.abs(history.values[used])), values[used], np.log(values[used])
-    sizes, plain, logs = np.diff(columns)[:, np.diff(history.series[used]) == 0]
-    if (values < 0).any() or not logs.any():
+    is_pair = np.diff(history.series[used]) == 0  # changes within a series are free of its level
+    if (values < 0).any() or not np.diff(values[used])[is_pair].any():
         return False
-    lead = (sizes @ logs) ** 2 / (logs @ logs) - (sizes @ plain) ** 2 / (plain @ plain)
+    sizes = np.diff(np.log(np.abs(history.values[used])))[is_pair]
+
+    def misfit(x: Array) -> float:
+        halves = np.diff([x, np.maximum(x, np.median(x))]).T[is_pair]
+        return float(np.sum((sizes - halves @ np.linalg.lstsq(halves, sizes, rcond=None)[0]) ** 2))
+
+    lead = misfit(values[used]) - misfit(np.log(values[used]))
     # Logs are likelier for a price, but cannot reach a discount of 0.
     doubt = _CLEAR_LEAD * np.var(sizes)
     return bool(lead > (doubt if (values[has_size] == 0).any() else -doubt))
