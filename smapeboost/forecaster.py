@@ -231,7 +231,7 @@ class PanelForecaster(Saved):
     ) -> Frame:
         """Return the rows of `predict`, with a "baseline" and a factor for each cause.
 
-        A factor is the forecast over what it would be without that cause, and 0 is a closure. The
+        A factor is the forecast over what it would be without that cause, so a closure is 0. The
         causes are those that apply of "season", "time_of_year", "holiday" and each of
         `future_cols`. The baseline times all the factors is the forecast.
         """
@@ -241,6 +241,12 @@ class PanelForecaster(Saved):
             raise ValueError(f"future_cols has a name that explain needs for itself, of {own}")
         forecasts = self._forecast(panel, future, horizon, explains=True)
         numbers = {"forecast": forecasts.values} | forecasts.columns
+        if frame is None and future is None and self._forecasts:
+            # An earlier release may have made the stored forecasts, which stay as they are.
+            stored = self._forecast(None, None, horizon).values
+            product = np.prod([np.ones(len(stored)), *(numbers[name] for name in own[2:])], axis=0)
+            np.divide(stored, product, numbers[BASELINE], where=product != 0)
+            numbers["forecast"] = stored.copy()
         return forecasts.frame(self._reader.schema.time_col, numbers)
 
     def plot(

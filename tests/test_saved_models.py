@@ -159,6 +159,13 @@ def test_forecasters_of_later_formats_do_no_worse_from_new_rows(version):
     assert smape(rows["y"], rows["forecast"]) < 1.02 * smape(rows["y"], rows["then"])
 
 
+def test_an_old_forecaster_explains_the_forecasts_that_it_stored():
+    model = later_forecaster("v3/panel-named.smapeboost")[0]
+    parts = model.explain()
+    np.testing.assert_array_equal(parts["forecast"], model.predict()["forecast"])
+    np.testing.assert_allclose(parts.loc[:, "baseline":].prod(axis=1), parts["forecast"])
+
+
 def test_a_stock_out_no_longer_lowers_the_level_of_an_old_forecaster():
     model, _, _, newer, _ = later_forecaster("v3/panel-named.smapeboost")
     is_out = newer["ds"] >= newer["ds"].unique()[-2]

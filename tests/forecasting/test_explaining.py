@@ -57,3 +57,20 @@ def test_a_price_is_set_against_the_usual_one():
     frame["price"] = np.ravel(np.c_[[2, 5, 9, 40]] * change)
     parts = explained(frame, future_cols=["price"])[2]
     np.testing.assert_allclose(parts["price"], change[:, -7:].ravel() ** -2, rtol=0.08)
+
+
+def test_a_discount_that_is_usually_empty_is_set_against_none_and_makes_no_season():
+    rng = np.random.default_rng(0)
+    discount = rng.choice([np.nan] * 6 + [0.2, 0.4], (6, 210))
+    lift = np.exp(2 * np.nan_to_num(discount))
+    frame = long_frame(100 * rng.lognormal(0, 0.03, lift.shape) * lift, DAYS)
+    parts = explained(frame.assign(discount=discount.ravel()), future_cols=["discount"])[2]
+    np.testing.assert_allclose(parts["discount"], lift[:, -7:].ravel(), rtol=0.2)
+    assert parts["season"].median() == pytest.approx(1, abs=0.03)
+
+
+def test_a_closed_weekday_is_the_seasons_doing():
+    y = 100 * np.random.default_rng(0).lognormal(0, 0.03, (3, 210)) * (DAYS.weekday < 6)
+    _, plan, parts = explained(long_frame(y, DAYS))
+    assert ((parts["season"] == 0) == (plan["ds"].dt.weekday == 6)).all()
+    assert parts["baseline"].between(75, 105).all()

@@ -66,11 +66,13 @@ def _explain(model: Model, history: History, usual: Array, horizon: int) -> dict
         left = seasonal_indices(windows, features.season)[0][
             :, np.arange(horizon) % features.season
         ]
-        factors[SEASON] *= np.where(
-            estimate.is_additive[ahead], 1, np.maximum(left, _SMALLEST_INDEX)
-        )
+        left = np.where(left < _SMALLEST_INDEX, _SMALLEST_INDEX * (values != 0), left)
+        factors[SEASON] *= np.where(estimate.is_additive[ahead], 1, left)
     product = np.prod([np.ones(values.shape), *factors.values()], axis=0)
     baseline = values if product.all() else without(factors)[0]
+    baseline = np.where(
+        baseline == 0, np.nan_to_num(tail_mean(windows, features.width))[:, None], baseline
+    )
     return {BASELINE: np.divide(values, product, baseline, where=product != 0)} | factors
 
 
@@ -78,6 +80,7 @@ def usual_values(history: History, features: FeatureSet) -> Array:
     """Return what each known column is without its cause: a row for each series.
 
     That is the commonest category, or 0 if the series has sold at no less, or else the median.
+    For a column that is mostly missing, it is missing.
     """
     is_recent = history.positions >= history.lengths[history.series] - features.width
     has_sold = history.is_past & is_recent & (np.abs(history.values) > 0)
@@ -85,17 +88,14 @@ def usual_values(history: History, features: FeatureSet) -> Array:
     def usual(values: Array, owners: Array, categories: int) -> pd.Series:
         groups = pd.Series(values).groupby(owners)
         if categories:
-            counts = groups.value_counts().reset_index(level=1).iloc[:, 0]
-            return counts[~counts.index.duplicated()]
-        return groups.quantile(interpolation="lower").where(groups.min() != 0, 0)
+            each = groups.value_counts().reset_index(level=1).iloc[:, 0].groupby(level=0).first()
+        else:
+            each = groups.quantile(interpolation="lower").where(groups.min() != 0, 0)
+        return each.reindex(groups.size().index).where(groups.count() > groups.size() / 2)
 
-    result, series = (
-        np.empty((len(history.starts), history.known.shape[1])),
-        history.series[has_sold],
-    )
+    result = np.empty((len(history.starts), history.known.shape[1]))
     for place, categories in enumerate(features.future_cols.values()):
-        own, shared = (
-            usual(history.known[has_sold, place], o, categories) for o in (series, 0 * series)
-        )
-        result[:, place] = own.reindex(range(len(result))).fillna(shared.get(0, np.nan))
+        values, series = history.known[has_sold, place], history.series[has_sold]
+        own, shared = (usual(values, owners, categories) for owners in (series, 0 * series))
+        result[:, place] = own.reindex(range(len(result)), fill_value=shared.get(0, np.nan))
     return result

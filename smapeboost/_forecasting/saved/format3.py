@@ -50,9 +50,9 @@ def _effects(holidays: Any, curves: Any, pooled: Any, longest: int) -> Plain:
         knots, is_log = curve["knots"], curve["is_relative"]
         apart = knots[0] if len(knots) == 2 and not is_log else 0.0
         numbers[name] = {"knots": knots, "is_log": is_log, "is_relative": is_log, "apart": apart}
-        if term := terms.get(f"levels {name}"):
+        if term := terms.pop(f"levels {name}", None):
             terms[f"curve {name}"] = term
-        if pooled:
+        if pooled and len(knots) <= 2:  # with more, its ranges learned from zeros and no closure
             terms[f"levels {name}"] = {
                 "closed": (term or {}).get("closed", []),
                 "effects": [0.0] * 4,
