@@ -6,11 +6,12 @@ hash of everything that decides its machine code. Whoever writes a file of that 
 same code.
 """
 
+import contextlib
 import hashlib
 import os
 import pickle
 from collections.abc import Callable, Iterator
-from functools import update_wrapper
+from functools import partial, update_wrapper
 from types import CodeType, FunctionType, ModuleType
 from typing import Annotated, Any, TypeVar
 
@@ -79,10 +80,14 @@ class Kernel:
         own = self._function
         twin = FunctionType(own.__code__, own.__globals__, closure=own.__closure__)
         twin.__qualname__ = f"{own.__name__}_{_digest(own, signature, self._options)}"
-        try:
-            return numba.njit([signature], cache=True, **self._options)(twin)
-        except Exception:  # a full, read-only or damaged cache; a fault in the code raises again
-            return numba.njit([signature], **self._options)(twin)
+        compile_ = partial(numba.njit, [signature], **self._options)
+        with contextlib.suppress(Exception):
+            return compile_(cache=True)(twin)
+        # Numba never replaces a damaged file, but recompiling empties the index that names it.
+        with contextlib.suppress(Exception):
+            numba.njit(cache=True, **self._options)(twin).recompile()
+            return compile_(cache=True)(twin)
+        return compile_()(twin)  # the cache is full or read-only; a fault in the code raises again
 
 
 kernel = Kernel

@@ -71,6 +71,14 @@ def test_a_full_or_damaged_cache_costs_only_time(run, tmp_path):
     assert run(code) == ["2.0 0"] * 3
 
 
+@pytest.mark.parametrize("pattern", ["*.nbc", "*.nbi"])
+def test_an_empty_cache_file_is_replaced(pattern, run, tmp_path):
+    run("call(np.ones(1))")
+    (file,) = tmp_path.rglob(pattern)
+    file.write_bytes(b"")
+    assert run("call(np.ones(1)); call(np.ones(1))") == ["2.0 0", "2.0 1"]
+
+
 def test_works_where_nothing_is_writable(run, tmp_path):
     blocker = tmp_path / "__pycache__"
     blocker.touch()  # a file in a folder's place blocks writing, even for root
