@@ -132,6 +132,10 @@ def _parts(value: Any, scope: dict[str, Any] | None = None) -> Iterator[object]:
         yield value.co_code, value.co_names
         for used in (*value.co_consts, *(scope[name] for name in value.co_names if name in scope)):
             yield from _parts(used, scope)
+            # What is read as module.NAME. The versions stand for NumPy's own functions.
+            if isinstance(used, ModuleType) and used is not np:
+                for name in (name for name in value.co_names if name in vars(used)):
+                    yield from _parts(vars(used)[name])
     elif isinstance(value, np.ndarray):
         yield pickle.dumps(value)
     else:

@@ -63,6 +63,21 @@ def test_the_cache_serves_only_the_same_types_options_and_helpers(run, tmp_path)
     assert run(both) == ["30.0 0", "30 0"]
 
 
+def test_the_cache_notices_a_modules_constant_and_a_closures_value(run, tmp_path):
+    (tmp_path / "other.py").write_text("""
+import helper
+from smapeboost._support.jit import kernel
+def adding(amount):
+    def total(x: object):
+        return helper.FACTOR * x[0] + amount
+    return kernel(total)
+""")
+    code = "from other import adding\nfor amount in (0, 1): print(adding(amount)(np.ones(1)))"
+    assert run(code) == ["2.0", "3.0"]
+    (tmp_path / "helper.py").write_text(HELPER.format(30))
+    assert run(code) == ["30.0", "31.0"]
+
+
 def test_a_full_or_damaged_cache_costs_only_time(run, tmp_path):
     limit = "import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (4096, r.RLIM_INFINITY))"
     lifted = limit.replace("4096", "r.RLIM_INFINITY")
