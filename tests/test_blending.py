@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from helpers import regressor
+from helpers import regressor, run_python
 from sklearn.ensemble import StackingRegressor
 from sklearn.linear_model import PoissonRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -104,3 +104,8 @@ def test_one_lucky_member_among_equals_is_not_handed_the_vote_on_zeros():
     for _ in range(10):
         y, members = rng.random(2000) < 0.5, rng.random((2000, 5)) < 0.5
         assert SMAPEBlender().fit(1.0 * members, 1.0 * y).weights_.max() < 0.5
+
+
+def test_blends_work_with_the_compiler_switched_off():
+    code = "from smapeboost import blend; print(blend([[0, 0], [3.5, 4.5]]).tolist())"
+    assert run_python(code, NUMBA_DISABLE_JIT="1") == "[0.0, 4.0]\n"

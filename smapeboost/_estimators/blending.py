@@ -43,8 +43,8 @@ def _combine(forecasts: Array, weights: Array, combined: Output) -> None:
                 below, sum_below = below + weight, sum_below + weight * value
             else:
                 zero += weight
-        size = sum_above / above if above >= below else sum_below / below
-        combined[row] = size if above > zero or below > zero else 0.0
+        total, votes = (sum_above, above) if above >= below else (sum_below, below)
+        combined[row] = total / votes if votes > zero else 0.0
 
 
 def fit_weights(
