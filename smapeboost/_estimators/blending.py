@@ -68,14 +68,13 @@ def fit_weights(
     doubt = np.array([standard_error(row_smape(actual, f, epsilon) - base) for f in forecasts.T])
     doubt *= _CAUTION / (np.average(base, weights=row_weight) or 1)
 
-    def cost(weights: Array) -> float:
-        score = LEVEL.score(Pairs(actual, combine(forecasts, weights), row_weight), epsilon=epsilon)
+    def cost(weights: Array, combined: Array) -> float:
+        score = LEVEL.score(Pairs(actual, combined, row_weight), epsilon=epsilon)
         # As a factor, the charge cannot hold back a member that is nearly exact.
         return score * (1 + float(doubt @ (weights - prior) ** 2))
 
-    def vote_charge(weights: Array) -> float:
+    def vote_charge(combined: Array) -> float:
         """A small change of weight can hand the vote to one member, so its effect is charged."""
-        combined = combine(forecasts, weights)
         is_changed = np.sign(combined) != np.sign(at_prior)
         if not is_changed.any():
             return 0.0
@@ -84,12 +83,14 @@ def fit_weights(
         )
 
     weights, corners = prior, np.eye(len(prior))
-    best = cost(weights)
+    best = cost(weights, at_prior)
     for share in _SHARES:
         towards = (1 - share) * weights + share * corners
         away = weights * (1 - min(2.5 * share, 1) * corners[(weights > 0) & (weights < 1)])
         options = [*towards, *(away / away.sum(axis=1, keepdims=True))]
-        for least, number in sorted((cost(option), n) for n, option in enumerate(options)):
-            if least < best and (total := least + vote_charge(options[number])) < best:
-                weights, best = options[number], total
+        for option in options:
+            combined = combine(forecasts, option)
+            if (total := cost(option, combined)) < best:
+                total += vote_charge(combined)
+                weights, best = (option, total) if total < best else (weights, best)
     return weights
