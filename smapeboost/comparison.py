@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, Literal
 
 import pandas as pd
 
 from ._backtest.contestants import Configured, Contestant, Learned, naive_contestants
 from ._backtest.naive import NAIVE
-from ._backtest.rivals import LEARNED, Method, on_levels, smape_regressor
+from ._backtest.rivals import LEARNED, Method, on_levels
 from ._backtest.running import OWN_COLUMNS, run_backtest
 from ._backtest.windows import Cut
 from ._boosters.base import copy_of
@@ -151,8 +150,9 @@ def _built_in(
     for name in chosen:
         require_option(name, "methods", METHODS)
     wanted = {*chosen, baseline}
-    makers = LEARNED | {"smape_regressor": partial(smape_regressor, epsilon=epsilon)}
-    learned = {name: Learned(make(booster)) for name, make in makers.items() if name in wanted}
+    learned = {
+        name: Learned(make(booster, epsilon)) for name, make in LEARNED.items() if name in wanted
+    }
     return naive_contestants(*(name for name in NAIVE if name in wanted)) | learned
 
 

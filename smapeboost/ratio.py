@@ -102,7 +102,7 @@ class RatioTargetRegressor(TransformedRegressor):
             anchor.fallback = anchor.at_zero = math.copysign(self.epsilon, anchor.fallback)
         return anchor
 
-    def _constants(self) -> Plain:
+    def _constants(self, job: Job) -> Plain:
         return {"on_logs": self.target == "log"}
 
     def _transform(self, learned: Plain) -> Transform:

@@ -50,7 +50,8 @@ class Log1p(Transform):
 
 @dataclass(frozen=True)
 class LogsWherePossible(LogRatios):
-    """It gives way to `Log1p` on training rows that have no plain logs."""
+    def suited_to(self, train: Data) -> Transform:
+        return Log1p() if (train.y / train.anchor <= 0).any() else self
 
 
 @dataclass(frozen=True)
@@ -73,8 +74,8 @@ class Snapped(Ratios):
         loss = np.abs(output - super().to_labels(data, job.workers)).mean()
         return self._best(job, data, output)[0], float(loss)
 
-    def tuned(self, job: Job, data: Data, output: Array) -> "Snapped":
-        return Snapped(self.clip, self._best(job, data, output)[1])
+    def tuned(self, job: Job, valid: Data, output: Array) -> "Snapped":
+        return Snapped(self.clip, self._best(job, valid, output)[1])
 
     def _best(self, job: Job, data: Data, output: Array) -> tuple[float, tuple[float, float]]:
         forecasts = (Snapped(self.clip, floor).to_levels(output, data.anchor) for floor in _FLOORS)
@@ -100,23 +101,18 @@ class Rival(TransformedRegressor):
     def _refit(self, X: Table, y: ArrayLike, growth: float = 1.0, **changes: Any) -> Self:
         return super()._refit(X, y, growth, labels=self._learned["labels"], **changes)
 
-    def _constants(self) -> Plain:
-        return {"labels": self.labels}
+    def _constants(self, job: Job) -> Plain:
+        return {"labels": self.labels.suited_to(job.train)}
 
     def _transform(self, learned: Plain) -> Transform:
         return learned["labels"]
 
     def _fit(self, job: Job) -> Plain:
-        if (
-            isinstance(self.labels, LogsWherePossible)
-            and (job.train.y / job.train.anchor <= 0).any()
-        ):
-            self.labels = Log1p()
-        learned = super()._fit(job)
-        if not (job.valid and self._trees and isinstance(self.labels, Snapped)):
-            return learned
-        valid = job.valid[-1]
-        return {"labels": self.labels.tuned(job, valid, self._trees.output("ratio", valid.X))}
+        labels = super()._fit(job)["labels"]
+        if job.valid and self._trees:
+            valid = job.valid[-1]
+            labels = labels.tuned(job, valid, self._trees.output("ratio", valid.X))
+        return {"labels": labels}
 
 
 class Method(NamedTuple):
@@ -150,19 +146,16 @@ def _objective(booster: Estimator, smoothing: Any) -> Method:
     return Method([regressor], may_refuse=True)
 
 
-def smape_regressor(booster: Estimator, epsilon: float = 0.0) -> Method:
-    return Method([SMAPERegressor(booster, epsilon=epsilon)])
-
-
-LEARNED: dict[str, Callable[[Estimator], Method]] = {
-    "level_mse": lambda booster: on_levels(_with(booster, "mse")),
-    "level_mae": lambda booster: on_levels(_with(booster, "mae")),
-    "log_mse": lambda booster: Method([Rival(_with(booster, "mse"), LogsWherePossible())]),
-    "log1p_mae": lambda booster: Method([Rival(_with(booster, "mae"), Log1p())]),
-    "ratio_mse": lambda booster: _ratio(booster, "mse"),
-    "ratio_mae": lambda booster: _ratio(booster, "mae"),
-    "ratio_mae_snap": _snapping,
-    "smape": lambda booster: _objective(booster, 0.0),
-    "smoothed_smape": lambda booster: _objective(booster, "auto"),
-    "smape_regressor": smape_regressor,
+# Each takes the booster, and the epsilon of the SMAPE that is scored.
+LEARNED: dict[str, Callable[[Estimator, float], Method]] = {
+    "level_mse": lambda booster, _: on_levels(_with(booster, "mse")),
+    "level_mae": lambda booster, _: on_levels(_with(booster, "mae")),
+    "log_mse": lambda booster, _: Method([Rival(_with(booster, "mse"), LogsWherePossible())]),
+    "log1p_mae": lambda booster, _: Method([Rival(_with(booster, "mae"), Log1p())]),
+    "ratio_mse": lambda booster, _: _ratio(booster, "mse"),
+    "ratio_mae": lambda booster, _: _ratio(booster, "mae"),
+    "ratio_mae_snap": lambda booster, _: _snapping(booster),
+    "smape": lambda booster, _: _objective(booster, 0.0),
+    "smoothed_smape": lambda booster, _: _objective(booster, "auto"),
+    "smape_regressor": lambda booster, epsilon: Method([SMAPERegressor(booster, epsilon=epsilon)]),
 }

@@ -32,6 +32,14 @@ class Transform(ABC):
         score = job.smape(data, self.to_levels(output, data.anchor))
         return score, score
 
+    def suited_to(self, train: Data) -> "Transform":
+        """Return the transform to use on these training rows."""
+        return self
+
+    def tuned(self, job: Job, valid: Data, output: Array) -> "Transform":
+        """Return it with any settings that validation picks."""
+        return self
+
 
 class TransformedRegressor(AnchoredRegressor):
     _default_loss = "mae"
@@ -39,7 +47,7 @@ class TransformedRegressor(AnchoredRegressor):
     def _transform(self, learned: Plain) -> Transform:
         raise NotImplementedError
 
-    def _constants(self) -> Plain:
+    def _constants(self, job: Job) -> Plain:
         """Return what `_transform` needs to know of the parameters, as they are at fit."""
         return {}
 
@@ -73,7 +81,7 @@ class TransformedRegressor(AnchoredRegressor):
         return anchor
 
     def _fit(self, job: Job) -> Plain:
-        learned, train = self._constants(), job.train
+        learned, train = self._constants(job), job.train
         transform = self._transform(learned)
         labels = self._labels(transform, job)
         self.__dict__.pop("estimator_", None)

@@ -20,7 +20,7 @@ def test_each_transform_is_undone(transform):
 
 @pytest.mark.parametrize("name", LEARNED)
 def test_each_method_learns(name):
-    model = LEARNED[name](regressor("lightgbm", n_estimators=60)).candidates[-1]
+    model = LEARNED[name](regressor("lightgbm", n_estimators=60), 0.0).candidates[-1]
     assert smape(Y, model.set_params(anchor="last").fit(X, Y).predict(X)) < (
         45 if "level" in name else 12
     )
