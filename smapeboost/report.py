@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import html
 import math
 import textwrap
 from typing import TYPE_CHECKING, Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+import pandas as pd
 
 from ._backtest.naive import NAIVE
 from ._backtest.plots import plot_comparison
@@ -107,6 +109,22 @@ class Comparison:
         self.forecasts: Frame = backtest.frame
 
     def __repr__(self) -> str:
+        lines = self._lines()
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        text = [
+            "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])])
+            for line in lines
+        ]
+        return "\n".join([self._title, *text, *(textwrap.fill(note, 100) for note in self._notes)])
+
+    def _repr_html_(self) -> str:
+        header, *rows = self._lines()
+        table = pd.DataFrame(rows, columns=header).to_html(index=False, border=0)
+        title, *notes = (f"<p>{html.escape(text)}</p>" for text in (self._title, *self._notes))
+        return "\n".join([title, table, *notes])
+
+    def _lines(self) -> list[list[str]]:
+        """Return the printed table's cells, the header first."""
         prefixes = {"": self.baseline} | (
             {"naive_": self.best_naive} if self.best_naive != self.baseline else {}
         )
@@ -119,12 +137,7 @@ class Comparison:
             lines.append(
                 [row["method"], *cells, *(cell for p in prefixes for cell in _cells(row, p))]
             )
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        text = [
-            "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])])
-            for line in lines
-        ]
-        return "\n".join([self._title, *text, *(textwrap.fill(note, 100) for note in self._notes)])
+        return lines
 
     def plot(self) -> Figure:
         """Return a matplotlib figure of the differences with their intervals, and SMAPE by step."""
