@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from .regressor import SMAPERegressor
     from .regressor_cv import SMAPERegressorCV
 
+__version__ = "0.4.0"
+
 # Loaded on first use: scikit-learn and pandas take longer to import than all the rest.
 _LAZY = {
     "PanelForecaster": "forecaster",
