@@ -63,6 +63,13 @@ def test_stray_zeros_train_no_classifier():
     assert quick_forecaster(horizon=14).fit(long_frame(series)).regressor_.signs_ == [1]
 
 
+def test_where_jumps_have_lasted_a_wild_last_value_is_believed():
+    series = steady()
+    series[1:5, 30:] *= 4
+    series[0, -1] *= 4
+    assert forecasts(series, strategy="chain")[0, 0] > 120
+
+
 def test_outages_a_year_apart_do_not_make_a_season_of_zeros_in_a_random_walk():
     series = 50 * np.exp(np.random.default_rng(0).normal(0, 0.02, (200, 29)).cumsum(axis=1))
     series[0, 5:8] = series[0, 18:20] = 0

@@ -23,6 +23,7 @@ from ..effects.backfitting import Effects
 from ..effects.causes import Causes
 from ..effects.scaling import Scaling, scaling_of
 from ..features.table import ANCHOR, FeatureSet
+from ..members.guards import jumps_last
 from ..members.statistical import SMOOTH
 from ..members.strategies import Strategy
 from ..model import Model
@@ -84,7 +85,9 @@ class Trainer:
         effects = Effects.learn(past, causes) if self.takes_effects_out else Effects(causes)
         model = Model(causes.features, effects, {}, {}, is_guarded, is_guarded)
         scaling = scaling_of(past, effects)
-        return Stage(model, model.adjusted(self.history, scaling), scaling)
+        if jumps_last(adjusted := model.adjusted(self.history, scaling)):
+            model.hides_bad_records, adjusted = False, adjusted.with_inputs(adjusted.values)
+        return Stage(model, adjusted, scaling)
 
     def fit(
         self,
@@ -114,7 +117,8 @@ class Trainer:
             for s in self.strategies
             if s.name in model.weights or s is self.strategies[0]
         }
-        return replace(model, regressors=regressors, effects=self._final.model.effects)
+        learned = {"weights": model.weights, "unit": model.unit, "ranges": model.ranges}
+        return replace(self._final.model, features=features, regressors=regressors, **learned)  # type: ignore[arg-type]
 
     def _learn_from_errors(self, model: Model, epsilon: float) -> None:
         """Set the model's ranges, and its weights if it is a combination."""

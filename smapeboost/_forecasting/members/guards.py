@@ -18,6 +18,14 @@ def without_bad_records(history: History, season: int) -> History:
     return history.with_inputs(inputs)
 
 
+def jumps_last(history: History) -> bool:
+    """Say whether the values that `without_bad_records` hid have mostly been new levels."""
+    has_next = history.positions + 1 < history.lengths[history.series]
+    index = np.flatnonzero(np.isnan(history.inputs) & ~np.isnan(history.values) & has_next)
+    following = history.values[index + 1] / history.values[index]
+    return bool(np.sum((following > 0.5) & (following < 2)) > max(len(index) / 2, 1))
+
+
 @kernel
 def _hide_spikes(values: Array, starts: Array, spans: Array, season: int, inputs: Output) -> None:
     """A spike is twice beyond all recent sizes, by a jump that dwarfs every recent one.
