@@ -69,9 +69,9 @@ def main() -> None:
 
     def report(name: str, rival: str, calls: list[Any], y: Array, p: Array) -> None:
         ours, theirs = median_seconds([partial(call, y, p) for call in calls], args.repeats)
-        print(f"| {name} | {1e3 * ours:.2f} | {rival} | {theirs / ours:.1f} |")
+        print(f"{name},{1e3 * ours:.3g},{rival},{1e3 * theirs:.3g}")
 
-    print("| Call | ms | Rival | Times as fast |\n|---|--:|---|--:|")
+    print("call,ms,rival,rival_ms")
     spaces: dict[Any, Any] = {"level": np.exp, "log": np.asarray}
     for target, to_labels in spaces.items():
         y, p = to_labels(logs).astype(np.float32), to_labels(forecast_logs)

@@ -45,7 +45,10 @@ METHODS: dict[str, Method] = {
     "seasonal_median": rivals.seasonal_median,
     "zeros": rivals.zeros,
 }
-OPTIONAL: dict[str, Method] = {"chronos2": rivals.chronos}
+OPTIONAL: dict[str, Method] = {
+    "chronos2": rivals.chronos,
+    "chronos2_joint": partial(rivals.chronos, is_joint=True),
+}
 
 
 def forecast_window(dataset: panels.Dataset, method: Method, window: int) -> pd.DataFrame:
@@ -77,7 +80,7 @@ def tidied_as_suits(rows: pd.DataFrame, earlier: pd.DataFrame) -> pd.DataFrame:
 def run(panel: str, dataset: panels.Dataset, name: str, windows: int) -> dict[str, Any]:
     warnings.simplefilter("ignore")
     method, is_rival = (METHODS | OPTIONAL)[name], name != "forecaster"
-    if name == "chronos2":
+    if name in OPTIONAL:
         rivals.load_chronos()  # outside the timing
     parts = [forecast_window(dataset, method, window) for window in range(windows + is_rival)]
     if parts[-1].empty:  # no room for a whole earlier window, so validate on a shorter one

@@ -51,11 +51,14 @@ def load_chronos() -> Any:
     return pipeline.from_pretrained("amazon/chronos-2", device_map="cpu")
 
 
-def chronos(past: pd.DataFrame, horizon: int, season: int) -> pd.DataFrame:
-    """Take Chronos-2's quantiles, from each series' last 1,100 points."""
+def chronos(past: pd.DataFrame, horizon: int, season: int, is_joint: bool = False) -> pd.DataFrame:
+    """Take Chronos-2's quantiles, from each series' last 1,100 points.
+
+    In a joint run, the series of a batch inform each other.
+    """
     series = [y.to_numpy("float32")[-1100:] for _, y in past.groupby("unique_id")["y"]]
     quantiles, _ = load_chronos().predict_quantiles(
-        series, horizon, quantile_levels=[0.1, 0.5, 0.9], batch_size=32
+        series, horizon, quantile_levels=[0.1, 0.5, 0.9], batch_size=100, cross_learning=is_joint
     )
     values = np.concatenate([each.numpy().reshape(-1, 3) for each in quantiles]).astype(float)
     return pd.DataFrame(values, columns=["lo_80", "forecast", "hi_80"])

@@ -28,11 +28,7 @@ def main() -> None:
     size = 5 * X["x0"] * X["x1"] ** 0.3
     targets = {"positive": size, "counts with zeros": np.round(size) * (X["x2"] > 0.5)}
     mixed = X.assign(shop=pd.Categorical(rng.choice(list("abcdef"), len(X))), is_open=X["x3"] > 1)
-    print(
-        "| Booster | Target | Array, µs | Over native | Frame, µs | Over stock "
-        "| With a category, µs | Over stock |"
-    )
-    print("|---|---|" + "--:|" * 6)
+    print("booster,target,array_us,native_us,frame_us,stock_us,category_us,stock_category_us")
     for name in LOSSES:
         for title, y in targets.items():
             ours, ours_mixed = (
@@ -46,8 +42,7 @@ def main() -> None:
                 [partial(model.predict, mixed[:1]) for model in (ours_mixed, stock_mixed)],
             ]
             times = [median_seconds(pair, REPEATS) for pair in pairs]
-            cells = " | ".join(f"{1e6 * own:.0f} | {own / other:.2f}" for own, other in times)
-            print(f"| {name} | {title} | {cells} |", flush=True)
+            print(name, title, *np.round(1e6 * np.ravel(times)), sep=",", flush=True)
 
 
 if __name__ == "__main__":

@@ -44,15 +44,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=100)
     args = parser.parse_args()
-    print("| Shared part of each move | Windows | False verdicts |\n|--:|--:|--:|")
+    print("shared,windows,false_share")
     for shared in (0.0, 0.7):
         for windows in (3, 6):
             verdicts = [twin_verdict(seed, shared, windows) for seed in range(args.runs)]
-            false = np.isin(verdicts, ["better", "worse"]).mean()
-            print(
-                f"| {shared:.0%} | {windows} | {false:.0%} |",
-                flush=True,
-            )
+            print(shared, windows, np.isin(verdicts, ["better", "worse"]).mean(), sep=",")
 
 
 if __name__ == "__main__":
