@@ -17,7 +17,8 @@ def updated(panel: Panel, reader: Reader, new_rows: Frame) -> Panel:
     old = Records.of(panel)
     new = reader.read_additions(new_rows, old.steps[~np.isnan(old.y)])
     ids, own, other = old.ids.joined(new.ids, old.timeline.library, "new_rows")
-    both = _merged(_with_passed_plan(old, panel, reader, new.end), new, ids, own, other, "new_rows")
+    old = _with_passed_plan(old, new, old.ids.find(new.ids), _end(panel), reader.fill)
+    both = _merged(old, new, ids, own, other, "new_rows")
     times = old.timeline.times, new.timeline.times
     has_offsets = all(each.local is not None and each.index.tz for each in times)
     if has_offsets and times[1].instants.max() > times[0].instants.max():
@@ -42,7 +43,8 @@ def with_earlier_rows(fitted: Panel, reader: Reader, frame: Frame) -> tuple[Reco
     lasts = np.full(len(each), new.end)
     if reader.fill != 0:
         lasts = np.minimum(lasts, np.maximum.reduceat(new.steps, firsts))
-    old = replace(_with_passed_plan(old, fitted, reader, new.end), series=place[old.series])
+    old = _with_passed_plan(old, new, found, _end(fitted), reader.fill)
+    old.series = place[old.series]
     old = old.rows((old.series >= 0) & (old.steps <= lasts[old.series]))
     old.timeline = new.timeline
     old.offsets = np.where(found >= 0, old.offsets[found], new.offsets)
@@ -58,11 +60,7 @@ def with_unknown_values(panel: Panel, reader: Reader, rows: Frame) -> Panel:
     if (found < 0).any():
         series = ", ".join(marked.ids.describe(int(found.argmin()))) or "a series with no id"
         raise ValueError(f"rows has {series}, which is not in the history")
-    keys = [
-        pd.MultiIndex.from_arrays(each)
-        for each in ((old.series, old.steps), (found[marked.series], marked.steps))
-    ]
-    old.y[keys[0].isin(keys[1])] = np.nan
+    old.y[_are_among(old.series, old.steps, found[marked.series], marked.steps)] = np.nan
     if np.isnan(old.y).all():
         raise ValueError(f"rows would leave column {reader.schema.target_col!r} with no value")
     return reader.panel(old, _end(panel))
@@ -72,10 +70,18 @@ def _end(panel: Panel) -> int:
     return int(panel.history.ends[panel.history.lengths > 0].max()) - 1
 
 
-def _with_passed_plan(old: Records, panel: Panel, reader: Reader, end: int) -> Records:
-    """A planned time that has passed with no value is like one with no row."""
-    has_passed = (old.steps > _end(panel)) & (old.steps <= end)
-    return replace(old, y=np.where(has_passed, reader.fill, old.y))
+def _are_among(series: Array, steps: Array, other_series: Array, other_steps: Array) -> Array:
+    return pd.MultiIndex.from_arrays([series, steps]).isin(
+        pd.MultiIndex.from_arrays([other_series, other_steps])
+    )
+
+
+def _with_passed_plan(old: Records, new: Records, found: Array, end: int, fill: float) -> Records:
+    """A planned time that has passed with no new row is an absent row. `found` places new's ids."""
+    passed = np.flatnonzero((old.steps > end) & (old.steps <= new.end))
+    is_sent = _are_among(old.series[passed], old.steps[passed], found[new.series], new.steps)
+    old.y[passed[~is_sent]] = fill
+    return old
 
 
 def _merged(old: Records, new: Records, ids: Ids, own: Array, other: Array, title: str) -> Records:

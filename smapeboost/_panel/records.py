@@ -91,6 +91,9 @@ class Records:
             )
         places = (np.cumsum(spans) - spans - first_steps)[series] + steps
         values, has_row = np.full(spans.sum(), fill), np.zeros(spans.sum(), bool)
+        values[(np.cumsum(spans) - spans)[steps[firsts] > end]] = (
+            np.nan
+        )  # a launch with only a plan
         known = np.full((len(values), self.known.shape[1]), np.nan)
         # Of an hour that the clock repeats, the later value is kept, if there is one.
         values[places], has_row[places], known[places] = np.nan, True, self.known

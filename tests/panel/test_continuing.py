@@ -109,6 +109,17 @@ def test_days_marked_unknown_count_as_missing_and_stay_so(absent):
         model.mark_unknown(PAST[:1].assign(unique_id="x"))
 
 
+def test_under_absent_zero_a_stored_plan_makes_no_zeros_of_empty_values_or_launches():
+    week = WEEK.assign(y=WEEK["y"].mask(WEEK["unique_id"] == "d"))
+    expected = fitted("zero").update(week).predict()
+    planned = fitted("zero").update(WEEK.assign(y=np.nan))
+    assert_frame_equal(planned.predict(week), expected)
+    assert_frame_equal(planned.update(week).predict(), expected)
+    launch = pd.DataFrame({"unique_id": "new", "ds": DAYS[88:], "y": np.nan})
+    with pytest.warns(UserWarning, match="no history"):
+        assert planned.update(launch).predict(future=launch)["forecast"].isna().all()
+
+
 def test_marking_the_last_days_unknown_does_not_move_the_forecasts_back():
     model = fitted().mark_unknown(PAST[PAST["ds"] > DAYS[77]])
     assert model.predict()["ds"].min() == DAYS[80]
