@@ -16,7 +16,7 @@ from .duplicates import without_duplicates
 from .grid import TimedRows, learn_calendar, place_rows, regularity, stated_calendar
 from .ids import Ids
 from .keys import Keys
-from .known import fill_telling_gaps
+from .known import fill_absent_rows, refuse_telling_gaps
 from .panel import Panel, Timeline
 from .records import Plan, Records
 from .spellings import PLAIN, Times, read_times
@@ -42,14 +42,14 @@ class Reader:
         table = LongTable(frame, self.schema.arguments())
         extras = (*self.schema.future_cols, *self.schema.static_cols)
         reader = replace(self, categories={name: table.categories(name) for name in extras})
-        panel = reader._records(table, freq).as_panel(self.fill)
-        fill_telling_gaps(panel, self.schema, checks_given_rows=True)
+        panel = reader.panel(reader._records(table, freq))
+        refuse_telling_gaps(panel, self.schema)
         absent = "zero" if self.absent == "zero" else "missing"
         return replace(reader, absent=absent, calendar=panel.timeline.calendar), panel
 
     def panel(self, records: Records, end: int | None = None) -> Panel:
         panel = records.as_panel(self.fill, end)
-        fill_telling_gaps(panel, self.schema, checks_given_rows=False)
+        fill_absent_rows(panel)
         return panel
 
     def read(self, frame: Frame, fitted: tuple[Ids, Array] | None = None) -> Records:

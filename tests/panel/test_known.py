@@ -38,14 +38,23 @@ def test_a_column_of_the_date_or_of_the_series_is_filled_in(column):
 
 @pytest.mark.parametrize(
     ("frame", "absent"),
-    [(sales(DENSE), "zero"), (DENSE.assign(price=DENSE["price"].where(DENSE["y"] > 0)), "auto")],
+    [
+        (sales(DENSE), "zero"),
+        (sales(DENSE).assign(price=1.0), "zero"),
+        (DENSE.assign(price=DENSE["price"].where(DENSE["y"] > 0)), "auto"),
+        (
+            DENSE.assign(price=DENSE["price"].where((DENSE["y"] > 0) & (DENSE.index % 5 > 0))),
+            "auto",
+        ),
+    ],
 )
 def test_any_other_column_is_refused_with_a_way_to_supply_it(frame, absent):
     with pytest.raises(ValueError, match=r"'price'.*unique_id=1, ds=2024-01") as refusal:
         forecaster("price", absent=absent).fit(frame)
-    names = {"known": DENSE[["unique_id", "ds", "price"]], "frame": frame}
-    mended = eval(str(refusal.value).partition("of them: ")[2], names)
-    assert_frame_equal(mended, DENSE[mended.columns])
+    names = {"known": DENSE[["unique_id", "ds", "price"]], "frame": frame[frame["ds"] < DAYS[65]]}
+    mended = eval(str(refusal.value).partition("fit on: ")[2], names)
+    expected = DENSE[DENSE["ds"] < DAYS[65]].reset_index(drop=True)
+    assert_frame_equal(*(each[["unique_id", "ds", "y", "price"]] for each in (mended, expected)))
 
 
 def test_gaps_that_tell_nothing_and_those_before_a_launch_are_kept():
@@ -56,12 +65,23 @@ def test_gaps_that_tell_nothing_and_those_before_a_launch_are_kept():
     assert model.predict(future=DENSE)["forecast"].notna().all()
 
 
+def test_a_column_that_is_empty_on_closed_days_stays_so():
+    is_closed = DENSE["ds"].isin(DAYS[[3, 12, 20, 31, 37, 45, 52, 60, 66]])
+    frame = DENSE.assign(y=(50 + DENSE["y"]) * ~is_closed, hours=np.where(is_closed, np.nan, 12))
+    model = forecaster("hours").fit(frame[frame["ds"] < DAYS[65]])
+    assert np.isnan(model._panel.history.known).sum() == 8 * 12
+
+
+def test_an_update_may_leave_out_a_product_that_has_ended():
+    model = forecaster("price", absent="zero").fit(DENSE[DENSE["ds"] < DAYS[60]])
+    live = DENSE[DENSE["unique_id"] > 0]
+    assert len(model.update(live[live["ds"] < DAYS[65]]).predict(future=live)) == 55
+
+
 def test_a_plan_given_beforehand_supplies_the_days_that_then_have_no_sale():
     past, week = DENSE[DENSE["ds"] < DAYS[60]], DENSE[DENSE["ds"].isin(DAYS[60:65])]
     model = forecaster("price", absent="zero").fit(past)
     expected = model.predict(week, future=DENSE)
-    with pytest.raises(ValueError, match="'price' of future_cols has no value"):
-        model.update(sales(week))
     model.update(week.assign(y=np.nan))
     of_sellers = expected[expected["unique_id"].isin(sales(week)["unique_id"])]
     assert_frame_equal(model.predict(sales(week), future=DENSE), of_sellers.reset_index(drop=True))
