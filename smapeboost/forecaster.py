@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Sequence, Sized
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
@@ -188,6 +188,8 @@ class PanelForecaster(Saved):
         """
         check_is_fitted(self)
         panel = self._whole_panel("mark_unknown")
+        if isinstance(rows, Sized) and len(rows) == 0:  # a week with no stock-outs
+            return self
         return self._continue(with_unknown_values(panel, self._reader, rows))
 
     def _continue(self, panel: Panel) -> Self:

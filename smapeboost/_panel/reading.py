@@ -70,10 +70,13 @@ class Reader:
         return self._plan(LongTable(frame, wanted, "future", self.schema.static_cols), like)
 
     def read_times(self, frame: Frame, like: Times) -> Records:
-        """Read ids and times alone. Times off the grid are ignored."""
+        """Read ids and times alone."""
         wanted = [pair for pair in self.schema.arguments() if pair[0] in ("id_col", "time_col")]
         plan = self._plan(LongTable(frame, wanted, "rows"), like)
-        return plan.records.rows(plan.is_open)
+        if not plan.is_open.all():
+            time = plan.times[plan.is_open.argmin()]
+            raise ValueError(f"rows has the time {time}, which is not on the calendar")
+        return plan.records
 
     def _plan(self, table: LongTable, like: Times) -> Plan:
         calendar, name = self.calendar, self.schema.time_col

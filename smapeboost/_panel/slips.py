@@ -7,7 +7,7 @@ from .._support.types import Array
 from .calendar import Calendar
 from .grid import TimedRows, regularity, usual_step
 
-_FAR_STEPS = 10
+_FAR_STEPS, _MISTYPED_MONTH, _MISTYPED_YEAR = 10, 25, 355  # the last two in days
 
 
 def refuse_transactions(rows: TimedRows, steps: Array, y: Array) -> None:
@@ -84,21 +84,29 @@ def refuse_stray_dates(
     )
     gaps, before, total = np.diff(distinct), counts.cumsum()[:-1], counts.sum()
     beyond = np.minimum(before, total - before)
-    is_core = beyond > _few(total)
+    is_core, is_late = beyond > _few(total), before > total / 2
     if not is_core.any():
         return
     # The gap dwarfs all others, and at the usual rate it would have held many more rows.
     is_stray = (gaps > 3 * gaps[is_core].max()) & (gaps * total / gaps[is_core].sum() > 20 * beyond)
-    if not fills:
-        # A series may be some steps ahead of the others, and a very old row does a fit no harm.
-        is_stray &= gaps >= min(
-            _FAR_STEPS, 360 / calendar.days_a_step if calendar.is_dated else np.inf
+    is_stray &= ~is_core
+    days = gaps * calendar.days_a_step if calendar.is_dated else np.full(len(gaps), np.nan)
+    if not fills:  # a series may be some steps ahead, and a very old row does a fit no harm
+        is_stray &= (
+            (gaps >= _FAR_STEPS) & ~(days < _MISTYPED_MONTH) & (is_late | (earlier is not None))
         )
-        is_stray &= (before > total / 2) | (earlier is not None)
+    # A year may be mistyped in any number of rows: for a fit's last time, or for an update's times.
+    is_new = distinct[1:] > (distinct[-2] if earlier is None else earlier.max())
+    is_stray |= (
+        is_new
+        & (days >= _MISTYPED_YEAR)
+        & (gaps > 3 * gaps[~is_new].max(initial=1))
+        & (distinct[-1] - distinct[1:] < gaps)
+    )
     is_vouched_for = np.zeros(len(steps), bool)
     is_vouched_for[rows.later] = (np.diff(steps) == 1)[rows.later - 1] & ~has_value[rows.later - 1]
-    for place in np.flatnonzero(is_stray & ~is_core):
-        step = distinct[place + (before[place] > total / 2)]
+    for place in np.flatnonzero(is_stray):
+        step = distinct[place + (is_late | is_new)[place]]
         if (is_row := has_value & (steps == step) & ~is_vouched_for).any():
             rows.refuse(
                 int(np.argmax(is_row)),

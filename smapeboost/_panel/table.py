@@ -20,7 +20,10 @@ from .ids import Ids, plain_spelling
 from .keys import Keys, distinct
 
 DEFAULT_ID = "unique_id"
-JOIN_TIMES = 'join the two with pd.to_datetime(frame["date"].astype(str) + " " + frame["hour"])'
+JOIN_TIMES = (
+    'join the two with pd.to_datetime(frame["date"]) + pd.to_timedelta(frame["hour"], "h"), or '
+    'for text such as 08:00, with pd.to_datetime(frame["date"].astype(str) + " " + frame["hour"])'
+)
 
 
 @dataclass

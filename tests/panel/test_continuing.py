@@ -107,6 +107,9 @@ def test_days_marked_unknown_count_as_missing_and_stay_so(absent):
     np.testing.assert_allclose(model.predict()["forecast"], expected)
     with pytest.raises(ValueError, match="unique_id=x, which is not in the history"):
         model.mark_unknown(PAST[:1].assign(unique_id="x"))
+    with pytest.raises(ValueError, match="09:00:00, which is not on the calendar"):
+        model.mark_unknown(PAST[:1].assign(ds=DAYS[0] + pd.Timedelta(hours=9)))
+    np.testing.assert_allclose(model.mark_unknown(PAST[:0]).predict()["forecast"], expected)
 
 
 def test_under_absent_zero_a_stored_plan_makes_no_zeros_of_empty_values_or_launches():
@@ -148,13 +151,26 @@ def test_a_mistyped_year_is_refused(method, years, absent):
         getattr(fitted(absent), method)(week)
 
 
+@pytest.mark.parametrize("freq", ["D", "W-MON", "MS", "QS"])
+@pytest.mark.parametrize("mistyped", [1, 3])
+def test_a_mistyped_year_is_refused_in_any_number_of_rows(freq, mistyped):
+    frame = long_frame(SERIES[:3, :17], pd.date_range("2020-01-06", periods=17, freq=freq))
+    is_new = frame["ds"] == frame["ds"].max()
+    model, rows = quick_forecaster(horizon=1).fit(frame[~is_new]), frame[is_new].copy()
+    year = pd.DateOffset(weeks=52) if freq == "W-MON" else pd.DateOffset(years=1)
+    rows.loc[rows.index[:mistyped], "ds"] += year
+    for call in (model.update, lambda rows: model.fit(pd.concat([frame[~is_new], rows]))):
+        with pytest.raises(ValueError, match="steps from all others"):
+            call(rows)
+
+
 def test_a_series_may_be_some_days_ahead_or_return_after_an_empty_row():
     days = pd.date_range(DAYS[80], periods=400)
     soon, late = (
         pd.DataFrame({"unique_id": "d", "ds": days[k], "y": [np.nan, 9][-len(k) :]})
-        for k in ([5], [398, 399])
+        for k in ([14], [398, 399])
     )
-    assert fitted().update(soon).predict()["ds"][0] == days[6]
+    assert fitted().update(soon).predict()["ds"][0] == days[15]
     assert fitted().update(late).predict()["ds"][0] > days[399]
 
 
