@@ -22,7 +22,7 @@ from smapeboost import (
 
 # The boosters and scikit-learn warn of any pickle from an older release of theirs.
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-FOLDER = Path(__file__).parent / "saved"
+FOLDER = Path(__file__).parent
 STORED = {
     version: json.loads(gzip.decompress((FOLDER / version / "expected.json.gz").read_bytes()))
     for version in ("v1", "v2", "v3")

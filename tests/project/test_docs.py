@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from helpers import run_python
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 EXAMPLES = {
-    page.name: blocks
+    page.relative_to(ROOT).as_posix(): blocks
     for page in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
     if (blocks := re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL))
 }

@@ -120,7 +120,7 @@ def test_date_parts_are_kept_only_where_the_history_repeats_them():
 
 
 def test_the_manual_describes_every_feature():
-    page = (Path(__file__).parents[2] / "docs" / "features.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs" / "features.md").read_text(encoding="utf-8")
     described = set(re.findall(r"`([^`]+)`", page))
     for name in FEATURES.table(HISTORY, ROW):
         assert (

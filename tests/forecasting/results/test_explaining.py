@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import long_frame, quick_forecaster
+from pandas.testing import assert_frame_equal
+from shops import WEEK, fit
 
 DAYS = pd.date_range("2024-01-01", periods=210)
 
@@ -74,3 +76,16 @@ def test_a_closed_weekday_is_the_seasons_doing():
     _, plan, parts = explained(long_frame(y, DAYS))
     assert ((parts["season"] == 0) == (plan["ds"].dt.weekday == 6)).all()
     assert parts["baseline"].between(75, 105).all()
+
+
+def test_the_factors_give_back_the_forecast():
+    model = fit()
+    parts = model.explain(future=WEEK)
+    assert_frame_equal(parts[["unique_id", "ds", "forecast"]], model.predict(future=WEEK))
+    np.testing.assert_allclose(
+        parts[["baseline", "season", "promo"]].prod(axis=1), parts["forecast"]
+    )
+    np.testing.assert_allclose(parts["promo"], 1 + WEEK["promo"], rtol=0.06)
+    is_saturday = parts["ds"].dt.weekday == 5
+    saturday, others = (parts.loc[rows, "season"].mean() for rows in (is_saturday, ~is_saturday))
+    assert saturday / others == pytest.approx(2, rel=0.15)
