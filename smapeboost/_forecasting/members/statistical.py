@@ -40,8 +40,7 @@ def statistical_forecasts(tails: History, features: FeatureSet, horizon: int) ->
         SMOOTH: np.where(chance * indices <= 0.5, 0, size),
     }
     batch = Batch(tails, ends.ahead(horizon), features.width, of_sizes=True)
-    for name in sorted(features.cycles.keys() - {"year"}):  # a year ago, other things differed too
-        length = features.cycles[name]
+    for name, length in features.cycles.items():
         with np.errstate(all="ignore"):
             earlier = other_cycle(batch, season, name, length, np.ones(1))[
                 f"rescaled_{name}_median"

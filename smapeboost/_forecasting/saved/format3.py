@@ -9,7 +9,7 @@ from ..._panel.holidays import under_plain_names
 from ..._support.types import Plain
 from ..members.statistical import SMOOTH
 
-_GONE = ("alike", "same_time_of_year", "recent_median", "seasonal_naive", "seasonal_median")
+_GONE = ("alike", "recent_median", "seasonal_naive", "seasonal_median")
 
 
 def upgrade(state: Plain) -> Plain:
@@ -30,13 +30,12 @@ def upgrade(state: Plain) -> Plain:
 
 
 def _weights(model: Plain) -> dict[str, float]:
-    """A member that is gone hands its weight on. Only trees read the columns and last year."""
+    """A member that is gone hands its weight on. Only trees read the known columns."""
     weights: dict[str, float] = {}
     for name, weight in model["weights"].items():
         if name in _GONE:
-            is_for_trees = name in ("alike", "same_time_of_year")
             trees = (
-                each for each, fitted in model["regressors"].items() if fitted and is_for_trees
+                each for each, fitted in model["regressors"].items() if fitted and name == "alike"
             )
             name = next(trees, SMOOTH)
         weights[name] = weights.get(name, 0) + weight
