@@ -45,7 +45,8 @@ class Causes:
 
     def shifts(self) -> list[Self]:
         """Return the ways to cut the year. A peak on one date must fall in one part each year."""
-        return [replace(self, week_shift=_FROM_MARCH + days) for days in range(self._days_a_part)]
+        days = range(self._days_a_part) if self._days_a_part > 1 else ()
+        return [*(replace(self, week_shift=_FROM_MARCH + each) for each in days), self]
 
     @property
     def _days_a_part(self) -> int:
@@ -106,8 +107,8 @@ class Causes:
         others = dict(self._of_columns(history, sample, steps))
         if self.holidays or self._has_years or self._has_months:
             others |= self._of_dates(history, sample, steps)
-        # A cycle of 52 weeks slips against the calendar, so there the dates go first.
-        return others | terms if self._days_a_part > 1 else terms | others
+        # A cycle of 52 weeks slips against the calendar, so dates that fit better go first.
+        return others | terms if self.week_shift else terms | others
 
     def _of_columns(
         self, history: History, sample: Sample, steps: Array

@@ -50,6 +50,12 @@ def test_a_weekly_peak_is_in_the_week_that_holds_its_date(day):
     assert_close(long_frame(noise(4, len(weeks)) * np.where(is_peak, 10, 1), weeks))
 
 
+def test_a_peak_every_52_weeks_is_not_taken_for_a_date():
+    weeks = pd.date_range("2015-01-05", periods=9 * 52, freq="W-MON")
+    is_peak = np.arange(len(weeks)) % 52 == 48
+    assert_close(long_frame(noise(3, len(weeks)) * np.where(is_peak, 10, 1), weeks))
+
+
 def test_a_season_that_drifts_is_followed():
     swing = np.linspace(-0.1, 0.3, 200) * np.resize([1, 0.5, -0.5, -1], 200)
     assert_close(long_frame(noise(1) ** 0.2 * np.exp(swing)), rtol=0.06, horizon=8, season=4)
