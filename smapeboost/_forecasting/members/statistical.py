@@ -13,7 +13,8 @@ from .exponential import exponential_forecasts
 from .guards import SHORT_RUN
 
 LAST, SMOOTH = "last_value", "smoothing"
-_LEAST_RECENT = 12  # points from which the chance of a sale is taken, in whole seasons
+_LEAST_RECENT = 24  # points from which the chance of a sale is taken, in whole seasons
+_EVEN_CHANCE = 0.6  # above a half, because a forecast that meets a sale still misses its size
 
 
 def statistical_forecasts(tails: History, features: FeatureSet, horizon: int) -> dict[str, Array]:
@@ -35,9 +36,11 @@ def statistical_forecasts(tails: History, features: FeatureSet, horizon: int) ->
     sold = np.where(np.isnan(windows), np.nan, windows != 0)
     chance = _chance_of_sale(sold, season)[:, None]
     indices = seasonal_indices(sold, season, uses_ends=True)[0][:, np.arange(horizon) % season]
+    # The edges of a stock-out lower an index too, so only one that is under a half counts against.
+    indices = np.where(indices < 0.5, indices, np.maximum(indices, 1))
     forecasts = {
-        LAST: np.where(chance <= 0.5, 0, anchor).repeat(horizon, axis=1),
-        SMOOTH: np.where(chance * indices <= 0.5, 0, size),
+        LAST: np.where(chance <= _EVEN_CHANCE, 0, anchor).repeat(horizon, axis=1),
+        SMOOTH: np.where(chance * indices <= _EVEN_CHANCE, 0, size),
     }
     batch = Batch(tails, ends.ahead(horizon), features.width, of_sizes=True)
     for name, length in features.cycles.items():
@@ -57,4 +60,6 @@ def _chance_of_sale(sold: Array, season: int) -> Array:
     recent = tail_mean(sold, season * -(-_LEAST_RECENT // season))
     is_selling: Array = np.max(sliding_window_view(sold == 1, SHORT_RUN, axis=1), axis=2)
     after_sales = np.where(is_selling[:, :-1], sold[:, SHORT_RUN:], np.nan)
-    return np.fmax(recent, is_selling[:, -1] * tail_mean(after_sales, sold.shape[1]))
+    # One more point with no sale keeps a single pair of sales from proving much.
+    follows = np.nansum(after_sales, axis=1) / (np.sum(after_sales == after_sales, axis=1) + 1)
+    return np.fmax(recent, is_selling[:, -1] * follows)

@@ -50,7 +50,7 @@ class Ranges:
     typical_noise: float
     by_step: list[float]
     quantiles: list[float]  # of the scaled errors, at `_SHARES`
-    zero_quantiles: list[float]  # the same, where the forecast is zero
+    zero_quantiles: list[float]  # the same where the forecast is zero, or none if that was rare
     factor_power: float = 0.0  # counts are relatively noisier where effects make them small
 
     @classmethod
@@ -80,7 +80,7 @@ class Ranges:
             typical,
             by_step.tolist(),
             usual,
-            at_zero if len(groups[1]) >= _MIN_ERRORS else usual,
+            at_zero if len(groups[1]) >= _MIN_ERRORS else [],
             power,
         )
 
@@ -99,11 +99,12 @@ class Ranges:
         unit *= np.where(is_open, scaling.factor, 1) ** self.factor_power
         centre = _roots(np.where(is_open, scaling.removed(forecasts), 0), is_signed)
         # Until zeros have been forecast and proved right, a sale at the usual size may come.
-        is_untried = is_zero & ~is_signed & (self.zero_quantiles == self.quantiles)
+        is_untried = is_zero & ~is_signed & (not self.zero_quantiles)
         columns, highest = {}, centre + is_untried * noise.size[rows.series]
         for level in levels:
             sizes = (
-                np.interp(level / 100, _SHARES, q) for q in (self.zero_quantiles, self.quantiles)
+                np.interp(level / 100, _SHARES, q)
+                for q in (self.zero_quantiles or self.quantiles, self.quantiles)
             )
             half = unit * np.where(is_zero, *sizes)
             for side, end, outer in (

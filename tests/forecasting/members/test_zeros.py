@@ -36,6 +36,13 @@ def test_a_long_stock_out_that_has_ended_does_not_lower_a_noisy_level():
     assert model.predict(long_frame(series, DAYS))["forecast"].mean() == pytest.approx(100, rel=0.1)
 
 
+def test_forecasts_that_were_always_zero_keep_the_range_that_they_needed():
+    series = np.zeros((40, 150))
+    series[:, 0] = 100
+    result = quick_forecaster(horizon=3).fit(long_frame(series)).predict(level=80)
+    assert result["hi_80"].max() < 1
+
+
 def test_the_mean_of_slow_sellers_adds_up():
     rng = np.random.default_rng(5)
     promo = rng.random((30, 150)) < 0.15
