@@ -98,8 +98,10 @@ class Rival(TransformedRegressor):
         self.anchor = anchor
         self.early_stopping_rounds = early_stopping_rounds
 
-    def _refit(self, X: Table, y: ArrayLike, growth: float = 1.0, **changes: Any) -> Self:
-        return super()._refit(X, y, growth, labels=self._learned["labels"], **changes)
+    def _refit(
+        self, X: Table, y: ArrayLike, earlier: Array, growth: float = 1.0, **changes: Any
+    ) -> Self:
+        return super()._refit(X, y, earlier, growth, labels=self._learned["labels"], **changes)
 
     def _constants(self, job: Job) -> Plain:
         return {"labels": self.labels.suited_to(job.train)}

@@ -26,10 +26,11 @@ from .boosting import Job, OnRound, Trees
 from .columns import Columns, as_table
 from .data import Data, Given, eval_sets
 from .saving import Saved, State
+from .sizes import NAMES
 from .skill import smape_skill
 from .workers import Workers
 
-_UNTUNED_ROUNDS = 100
+_UNTUNED_ROUNDS, _FAR_RARER = 100, 10
 _PATIENCE = 50
 _DENSE_BATCH_VALUES = 4_000_000
 
@@ -175,16 +176,33 @@ class AnchoredRegressor(RegressorMixin, Saved):
         self._learned = self._fit(Job(estimator, layout, train, valid, workers, rounds, *stopping))
         return self
 
-    def _refit(self, X: Table, y: ArrayLike, growth: float = 1.0, **changes: Any) -> Self:
-        """Return a copy fitted on other rows, with this fit's tree counts times `growth`."""
-        copy = clone(self).set_params(early_stopping_rounds=None, **changes)
-        return copy._fit_sets([Given(X, y, None)], self._grown_rounds(growth), trusts_anchor=True)
+    def _refit(
+        self, X: Table, y: ArrayLike, earlier: Array, growth: float = 1.0, **changes: Any
+    ) -> Self:
+        """Return a copy fitted on other rows, with this fit's tree counts times `growth`.
+
+        `earlier` is this fit's y. A sign that was far rarer there had too few rows to be tuned on.
+        """
+        copy, rounds = (
+            clone(self).set_params(early_stopping_rounds=None, **changes),
+            self._grown_rounds(growth),
+        )
+        for sign in (-1, 0, 1):
+            if np.mean(np.sign(y) == sign) > _FAR_RARER * np.mean(np.sign(earlier) == sign) > 0:
+                rounds |= dict.fromkeys(
+                    ("sign", NAMES.get(sign, "sign")), min(_UNTUNED_ROUNDS, self._most_rounds)
+                )
+        return copy._fit_sets([Given(X, y, None)], rounds, trusts_anchor=True)
+
+    @property
+    def _most_rounds(self) -> int:
+        estimator = self._estimator_in_use()
+        return library.max_rounds(estimator) if (library := library_of(estimator)) else 1
 
     def _grown_rounds(self, growth: float) -> dict[str, int]:
         # A sign that only the new rows have has no count of its own.
         rounds = dict.fromkeys(("negative", "positive", "sign"), _UNTUNED_ROUNDS) | self.rounds_
-        estimator = self._estimator_in_use()
-        most = library.max_rounds(estimator) if (library := library_of(estimator)) else 1
+        most = self._most_rounds
         return {name: min(round(count * max(growth, 1)), most) for name, count in rounds.items()}
 
     def predict(self, X: Table) -> Array:

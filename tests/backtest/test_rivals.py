@@ -31,4 +31,4 @@ def test_the_floor_that_validation_picks_carries_over_to_the_last_fit():
     tuned = Rival(regressor("lightgbm", objective="l1"), Snapped(None), "last", 20).fit(
         X, y, eval_set=[(X, y)]
     )
-    assert np.mean((tuned._refit(X, y).predict(X) == 0) == (y == 0)) > 0.97
+    assert np.mean((tuned._refit(X, y, y).predict(X) == 0) == (y == 0)) > 0.97

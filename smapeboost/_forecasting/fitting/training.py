@@ -190,7 +190,9 @@ class Trainer:
 
         def refit() -> AnchoredRegressor:
             if tuned.__sklearn_is_fitted__() and (past := self._tuning_table(strategy, features)):
-                return tuned._refit(*whole, (len(whole[1]) / len(past[1])) ** _ROUNDS_POWER)
+                return tuned._refit(
+                    *whole, past[1], (len(whole[1]) / len(past[1])) ** _ROUNDS_POWER
+                )
             untuned = clone(tuned).set_params(anchor=ANCHOR, early_stopping_rounds=None)
             return untuned._fit_sets([Given(*whole, None)], {}, trusts_anchor=True)
 
