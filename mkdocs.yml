@@ -29,23 +29,29 @@ nav:
   - Examples:
       - examples/competition.md
       - examples/demand.md
-  - Training:
-      - boosters.md
+  - Guides to training:
       - regressors.md
-      - tables.md
       - zeros.md
+      - boosters.md
+      - tables.md
       - blending.md
+      - metrics.md
       - serving.md
       - dask.md
-  - Forecasting:
+  - Guides to forecasting:
       - forecaster.md
+      - weekly-job.md
       - frames.md
-      - features.md
       - compare.md
-  - Reference:
-      - api.md
-      - metrics.md
+  - Background:
       - maths.md
+      - limits.md
+      - regressor-method.md
+      - forecaster-method.md
+      - features.md
+      - backtest-method.md
       - benchmark.md
       - speed.md
+  - Reference:
+      - api.md
       - contributing.md

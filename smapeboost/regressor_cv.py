@@ -41,7 +41,7 @@ _LEAST_WEIGHT = 1e-6  # in case the only members that report importances have no
 class SMAPERegressorCV(RegressorMixin, Saved):
     """Train unlike models in folds, stop each early, and blend them for the lowest SMAPE.
 
-    It takes the same X and y as `SMAPERegressor`, and thirty to forty times its processor time.
+    It takes the same X and y as `SMAPERegressor`, and some forty times its processor time.
 
     Parameters
     ----------
