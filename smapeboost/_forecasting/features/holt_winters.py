@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._support.jit import Output, summing_kernel
+from ..._support.jit import Output, kernel
 from ..._support.types import Array
+
+_BATCH_VALUES = 150_000  # few enough to stay in the processor's cache
 
 
 class Judging(NamedTuple):
@@ -37,78 +39,92 @@ def holt_winters(
 
     `patterns` are each window's additive season to start from, by column modulo its length.
     """
-    season, size = patterns.shape[1], grid.shape[1]
-    states = (np.empty((rows, size)) for rows in (3, season, max(season // 2, 1)))
-    results = np.full((len(windows), 4 + horizon), np.nan)
-    _smooth(np.ascontiguousarray(windows), grid, judging, patterns, slopes, *states, results)
-    return Smoothed(*results.T[:4], results[:, 4:])  # type: ignore[call-arg]
+    size = max(_BATCH_VALUES // max(grid.shape[1] * patterns.shape[1], windows.shape[1]), 16)
+    batches = (slice(start, start + size) for start in range(0, len(windows), size))
+    parts = [_average(windows[b], grid, judging, patterns[b], slopes[b], horizon) for b in batches]
+    return Smoothed(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-@summing_kernel
+def _average(
+    windows: Array, grid: Array, judging: Judging, patterns: Array, slopes: Array, horizon: int
+) -> Smoothed:
+    (count, season), (alpha, _, damping, _, share) = patterns.shape, grid
+    level, trend, loss = state = np.zeros((3, len(alpha), count))
+    seasonal, earlier = (
+        np.tile(patterns.T, (len(alpha), 1, 1)),
+        np.full((len(alpha), max(season // 2, 1), count), np.nan),
+    )
+    seen, total, *_ = counts = np.zeros((5, count))
+    _smooth(windows.T, grid, judging, slopes, state, seasonal, earlier, counts)
+    least = loss.min(axis=0) + 1e-12
+    weight = np.exp(
+        np.log(least / (loss + 1e-12)) * judging.temper * np.minimum(seen, judging.most_points)
+    )
+    weight /= np.where(seen > 0, weight.sum(axis=0), np.nan)
+    steps, mean_level = np.arange(horizon), (weight * level).sum(axis=0)
+    forecasts = np.einsum(
+        "kn,kh->nh", weight * trend, np.cumsum(damping[:, None] ** (steps + 1), axis=1)
+    )
+    forecasts += mean_level[:, None] + np.outer(
+        (weight * share[:, None]).sum(axis=0) * slopes, steps + 1
+    )
+    forecasts += np.einsum("kn,ksn->ns", weight, seasonal)[:, steps % season]
+    means = ((weight * each).sum(axis=0) for each in (trend, alpha[:, None]))
+    return Smoothed(mean_level, *means, least / np.where(seen > 0, total, np.nan), forecasts)  # type: ignore[call-arg]
+
+
+@kernel
 def _smooth(
-    windows: Array,
+    columns: Array,
     grid: Array,
     judging: Judging,
-    patterns: Array,
     slopes: Array,
     state: Output,
     seasonal: Output,
     earlier: Output,  # the level that was expected half a season before
-    results: Output,
+    counts: Output,
 ) -> None:
-    alpha, beta, damping, gamma, share = grid[0], grid[1], grid[2], grid[3], grid[4]
-    level, trend, loss, size = state[0], state[1], state[2], grid.shape[1]
-    season, lead, width = len(seasonal), len(earlier), windows.shape[1]
-    decay, far_share = judging.decay, judging.far_share
-    for row in range(len(windows)):
-        first, slope = 0, slopes[row]
-        while first < width and windows[row, first] != windows[row, first]:
-            first += 1
-        if first == width:
-            continue
-        start = windows[row, first] - patterns[row, first % season]
-        for k in range(size):
-            level[k], trend[k], loss[k] = start, 0.0, 0.0
-            for phase in range(season):
-                seasonal[phase, k], earlier[phase % lead, k] = patterns[row, phase], start
-        seen = total = 1.0
-        for t in range(first + 1, width):
-            known = 1.0 if windows[row, t] == windows[row, t] else 0.0
-            value = windows[row, t] if known else 0.0
-            seen, total = seen + known, decay * total + known
+    """The windows are columns here, so that the loops across them vectorise. Each of those loops
+    uses few arrays, since the compiler gives up on many.
+    """
+    seen, total, known, least, error = counts[0], counts[1], counts[2], counts[3], counts[4]
+    lead, decay, far_share = earlier.shape[1], judging.decay, judging.far_share
+    for t in range(len(columns)):
+        values = columns[t]
+        for i in range(len(seen)):
+            known[i] = 1.0 if values[i] == values[i] else 0.0
+            seen[i] += known[i]
+        for i in range(len(seen)):
             # Until there are enough points, plain averages start the level and the trend.
-            phase, lag, least = t % season, t % lead, 1 / seen
-            for k in range(size):
-                slant = trend[k] * damping[k]
-                guess = level[k] + known * slant + share[k] * slope
-                error = known * (value - guess - seasonal[phase, k])
-                far_error = known * (value - earlier[lag, k] - seasonal[phase, k])
-                change = (alpha[k] if alpha[k] > least else least) * error
-                gain = beta[k] if beta[k] > least else least
-                level[k] = guess + change
-                trend[k] += known * (slant - trend[k]) + gain * change
-                seasonal[phase, k] += gamma[k] * (error - change)
-                loss[k] = (
-                    decay * loss[k] + (1 - far_share) * abs(error) + far_share * abs(far_error)
-                )
-                earlier[lag, k] = level[k] + lead * (damping[k] * trend[k] + share[k] * slope)
-        best, power = np.inf, judging.temper * min(seen, judging.most_points)
-        for k in range(size):
-            best = loss[k] if loss[k] < best else best
-        weights = mean_level = mean_trend = mean_alpha = 0.0
-        for k in range(size):  # each loss gives way to its weight
-            loss[k] = ((best + 1e-12) / (loss[k] + 1e-12)) ** power
-            weights, mean_level = weights + loss[k], mean_level + loss[k] * level[k]
-            mean_trend, mean_alpha = (
-                mean_trend + loss[k] * trend[k],
-                mean_alpha + loss[k] * alpha[k],
+            least[i], total[i] = 1 / max(seen[i], 1.0), decay * total[i] + known[i]
+        for k in range(grid.shape[1]):
+            alpha, beta, damping, gamma, share = (
+                grid[0, k],
+                grid[1, k],
+                grid[2, k],
+                grid[3, k],
+                grid[4, k],
             )
-        results[row, 0], results[row, 1] = mean_level / weights, mean_trend / weights
-        results[row, 2], results[row, 3] = mean_alpha / weights, (best + 1e-12) / total
-        for step in range(results.shape[1] - 4):
-            phase, mean = step % season, 0.0
-            for k in range(size):
-                trend[k] *= damping[k]
-                level[k] += trend[k] + share[k] * slope
-                mean += loss[k] * (level[k] + seasonal[phase, k])
-            results[row, 4 + step] = mean / weights
+            level, trend, loss = state[0, k], state[1, k], state[2, k]
+            season, expected = seasonal[k, t % seasonal.shape[1]], earlier[k, t % lead]
+            for i in range(len(seen)):
+                miss = values[i] - level[i] - damping * trend[i] - share * slopes[i] - season[i]
+                error[i] = miss if miss == miss else 0.0
+            for i in range(len(seen)):
+                far = values[i] - expected[i] - season[i]
+                far = far if far == far else error[i]
+                size = (1 - far_share) * abs(error[i]) + far_share * abs(far)
+                loss[i] = decay * loss[i] + (size if least[i] < 1 else 0.0)
+            for i in range(len(seen)):
+                change, slant = max(alpha, least[i]) * error[i], known[i] * damping * trend[i]
+                level[i] += slant + change
+                gain = max(beta, least[i]) if least[i] < 1 else 0.0
+                trend[i] += slant - known[i] * trend[i] + gain * change
+            if share or gamma:
+                for i in range(len(seen)):
+                    level[i] += share * slopes[i]
+                    season[i] += gamma * (1 - max(alpha, least[i])) * error[i]
+            if far_share:
+                for i in range(len(seen)):
+                    ahead = level[i] + lead * (damping * trend[i] + share * slopes[i])
+                    expected[i] = ahead if seen[i] > 0 else np.nan
