@@ -381,8 +381,13 @@ class PanelForecaster(Saved):
         else:
             inputs = panel or self._whole_panel("future"), self._reader, self._model, steps, future
             fitted = self._panel.ids if self._panel else None
+            is_given = panel is not None and panel is not self._panel  # unlike a stored plan
             forecasts = Forecasts.of(
-                *inputs, levels=tuple(levels), explains=explains, left_out=fitted
+                *inputs,
+                levels=tuple(levels),
+                explains=explains,
+                left_out=fitted,
+                joins_plans=is_given,
             )
         if unknown := forecasts.unknown():
             warnings.warn(

@@ -60,6 +60,10 @@ def with_unknown_values(panel: Panel, reader: Reader, rows: Frame) -> Panel:
     if (found < 0).any():
         series = ", ".join(marked.ids.describe(int(found.argmin()))) or "a series with no id"
         raise ValueError(f"rows has {series}, which is not in the history")
+    if (marked.steps > _end(panel)).any():
+        raise ValueError(
+            "rows has times after the history's end. Call update first, then mark them"
+        )
     old.y[_are_among(old.series, old.steps, found[marked.series], marked.steps)] = np.nan
     if np.isnan(old.y).all():
         raise ValueError(f"rows would leave column {reader.schema.target_col!r} with no value")

@@ -107,6 +107,8 @@ def test_days_marked_unknown_count_as_missing_and_stay_so(absent):
     np.testing.assert_allclose(model.predict()["forecast"], expected)
     with pytest.raises(ValueError, match="unique_id=x, which is not in the history"):
         model.mark_unknown(PAST[:1].assign(unique_id="x"))
+    with pytest.raises(ValueError, match="Call update first"):
+        model.mark_unknown(WEEK)
     with pytest.raises(ValueError, match="09:00:00, which is not on the calendar"):
         model.mark_unknown(PAST[:1].assign(ds=DAYS[0] + pd.Timedelta(hours=9)))
     np.testing.assert_allclose(model.mark_unknown(PAST[:0]).predict()["forecast"], expected)

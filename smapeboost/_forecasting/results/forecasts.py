@@ -9,13 +9,13 @@ from ..._panel.history import Rows
 from ..._panel.ids import Ids
 from ..._panel.keys import Keys, build_frame
 from ..._panel.panel import Panel
+from ..._panel.planning import with_plan
 from ..._panel.reading import Reader
 from ..._support.types import Array, Frame
 from ..effects.scaling import Scaling
 from ..model import Model
 from .explaining import explain
 from .launches import guess_launches
-from .planning import with_plan
 from .ranges import Noise
 
 
@@ -49,18 +49,21 @@ class Forecasts:
         levels: tuple[float, ...] = (),
         explains: bool = False,
         left_out: Ids | None = None,
+        joins_plans: bool = False,
     ) -> Self:
-        panel, off_grid = with_plan(panel, reader, future, horizon, left_out)
+        """With `joins_plans`, the panel's own plan is forecast beside `future`'s."""
+        panel, is_listed, off_grid = with_plan(panel, reader, future, horizon, left_out)
         history, origins = panel.history, panel.history.last_origins()
         rows, times, time_index = panel.future(horizon)
         is_new, is_wanted = np.isnan(history.anchors_at(origins)), np.ones(len(rows.step), bool)
         if future is not None or reader.schema.future_cols:
-            is_wanted = panel.has_row[history.index(rows)]
+            has_row = panel.has_row[history.index(rows)]
+            is_wanted = has_row if joins_plans else is_listed[history.index(rows)]
             planned = is_wanted.reshape(-1, horizon)
             # Each step follows from those before it, except that a launch begins at its first row.
             before, known = planned.cumsum(axis=1), list(reader.schema.future_cols)
             is_needed = bool(known) & (before < before[:, -1:]) & ((before > 0) | ~is_new[:, None])
-            if (is_missing := (is_needed.ravel() | ~planned.any()) & ~is_wanted).any():
+            if (is_missing := (is_needed.ravel() & ~has_row) | ~planned.any()).any():
                 row = int(np.argmax(is_missing))
                 time = f"{reader.schema.time_col}={times.labels()[time_index[row]]}"
                 place = ", ".join([*panel.ids.describe(rows.series[row]), time])

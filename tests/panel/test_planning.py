@@ -30,6 +30,14 @@ def test_a_product_may_end_within_the_horizon(model):
     assert_frame_equal(model.predict(future=plan), expected)
 
 
+def test_a_stored_plan_gives_known_values_but_adds_no_rows_to_a_new_one(model):
+    plan = WEEK[(WEEK["unique_id"] > 0) & WEEK["ds"].isin(DAYS[79:82])]
+    expected = model.predict(future=WEEK).merge(plan[["unique_id", "ds"]])
+    model.update(WEEK.assign(y=np.nan))
+    assert_frame_equal(model.predict(future=plan), expected)
+    assert len(model.explain(future=plan)) == len(plan)
+
+
 def test_with_no_known_columns_a_plan_may_list_any_times():
     model, plan = fit(future_cols=[]), WEEK[WEEK["ds"].isin(DAYS[[80, 82]])]
     expected = model.predict().merge(plan[["unique_id", "ds"]])

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..._panel.history import Rows
-from ..._panel.ids import Ids
-from ..._panel.keys import Keys
-from ..._panel.panel import Panel
-from ..._panel.reading import Reader
-from ..._panel.records import Records
-from ..._support.types import Array, Frame
+from .._support.types import Array, Frame
+from .history import Rows
+from .ids import Ids
+from .keys import Keys
+from .panel import Panel
+from .reading import Reader
+from .records import Records
 
 
 class OffGrid(NamedTuple):
@@ -46,17 +46,23 @@ class OffGrid(NamedTuple):
         )
 
 
+class Planned(NamedTuple):
+    panel: Panel  # in which `has_row` marks the times that have their known columns
+    is_listed: Array  # for each place: whether the plan has it
+    off_grid: OffGrid
+
+
 def with_plan(
     panel: Panel, reader: Reader, future: Frame | None, horizon: int, left_out: Ids | None
-) -> tuple[Panel, OffGrid]:
-    """Return the panel with room for the horizon, where `has_row` marks what is planned.
+) -> Planned:
+    """Return the panel with room for the horizon, and the places that the plan lists.
 
     The plan is `future`, or else the rows that follow the history, where those are needed. A series
     of `left_out` that the panel lacks was not asked for, and is no launch.
     """
     history, off_grid = panel.history, OffGrid(np.empty(0, int), np.empty(0, int), pd.Index([]))
     if future is None and not reader.schema.future_cols:
-        return panel, off_grid
+        return Planned(panel, panel.has_row, off_grid)
     if future is None:
         plan = Records.of(panel)
         plan = plan.rows(plan.steps >= history.ends[plan.series])
@@ -92,7 +98,7 @@ def with_plan(
     is_ahead = (position >= lengths[series]) & (position < history.spans[series])
     index = (history.starts[series] + position)[is_ahead]
     history.known[index], panel.has_row[index] = plan.known[is_ahead], True
-    return panel, off_grid
+    return Planned(panel, np.bincount(index, minlength=len(panel.has_row)) > 0, off_grid)
 
 
 def _with_launches(panel: Panel, plan: Records, ids: Ids, own: Array, places: Array) -> Panel:
