@@ -188,7 +188,7 @@ class AnchoredRegressor(RegressorMixin, Saved):
             self._grown_rounds(growth),
         )
         for sign in (-1, 0, 1):
-            if np.mean(np.sign(y) == sign) > _FAR_RARER * np.mean(np.sign(earlier) == sign) > 0:
+            if np.mean(np.sign(y) == sign) > _FAR_RARER * np.mean(np.sign(earlier) == sign):
                 rounds |= dict.fromkeys(
                     ("sign", NAMES.get(sign, "sign")), min(_UNTUNED_ROUNDS, self._most_rounds)
                 )
