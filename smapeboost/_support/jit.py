@@ -132,11 +132,17 @@ def _parts(value: Any, scope: dict[str, Any] | None = None) -> Iterator[object]:
         yield value.co_code, value.co_names
         for used in (*value.co_consts, *(scope[name] for name in value.co_names if name in scope)):
             yield from _parts(used, scope)
-            # What is read as module.NAME. The versions stand for NumPy's own functions.
-            if isinstance(used, ModuleType) and used is not np:
-                for name in (name for name in value.co_names if name in vars(used)):
-                    yield from _parts(vars(used)[name])
+            for attribute in _attributes(used, set(value.co_names)):
+                yield from _parts(attribute)
     elif isinstance(value, np.ndarray):
         yield pickle.dumps(value)
     else:
         yield value.__name__ if isinstance(value, ModuleType) else repr(value)
+
+
+def _attributes(module: Any, names: set[str]) -> Iterator[Any]:
+    """Yield what may be read as module.NAME or package.module.NAME. NumPy has its version."""
+    if isinstance(module, ModuleType) and module is not np:
+        for name in sorted(names & vars(module).keys()):
+            yield vars(module)[name]
+            yield from _attributes(vars(module)[name], names - {name})

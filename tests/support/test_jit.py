@@ -63,19 +63,21 @@ def test_the_cache_serves_only_the_same_types_options_and_helpers(run, tmp_path)
     assert run(both) == ["30.0 0", "30 0"]
 
 
-def test_the_cache_notices_a_modules_constant_and_a_closures_value(run, tmp_path):
-    (tmp_path / "other.py").write_text("""
-import helper
+@pytest.mark.parametrize("factor", ["helper.FACTOR", "outer.helper.FACTOR", "in_closure(1)"])
+def test_the_cache_notices_a_constant_however_it_is_reached(factor, run, tmp_path):
+    (tmp_path / "outer.py").write_text("import helper")
+    (tmp_path / "other.py").write_text(f"""
+import helper, outer
 from smapeboost._support.jit import kernel
-def adding(amount):
+def make(in_closure):
     def total(x: object):
-        return helper.FACTOR * x[0] + amount
+        return {factor} * x[0]
     return kernel(total)
 """)
-    code = "from other import adding\nfor amount in (0, 1): print(adding(amount)(np.ones(1)))"
-    assert run(code) == ["2.0", "3.0"]
+    code = "import helper, other; print(other.make(helper.scaled)(np.ones(1)))"
+    assert run(code) == ["2.0"]
     (tmp_path / "helper.py").write_text(HELPER.format(30))
-    assert run(code) == ["30.0", "31.0"]
+    assert run(code) == ["30.0"]
 
 
 def test_a_full_or_damaged_cache_costs_only_time(run, tmp_path):
