@@ -62,4 +62,4 @@ def _chance_of_sale(sold: Array, season: int) -> Array:
     after_sales = np.where(is_selling[:, :-1], sold[:, SHORT_RUN:], np.nan)
     # One more point with no sale keeps a single pair of sales from proving much.
     follows = np.nansum(after_sales, axis=1) / (np.sum(after_sales == after_sales, axis=1) + 1)
-    return np.fmax(recent, is_selling[:, -1] * follows)
+    return np.fmax(recent, np.where(is_selling[:, -1], follows, np.nan))

@@ -43,6 +43,14 @@ def test_forecasts_that_were_always_zero_keep_the_range_that_they_needed():
     assert result["hi_80"].max() < 1
 
 
+@pytest.mark.parametrize("missing", [30, 90])
+def test_with_no_trees_missing_latest_values_are_no_zeros(missing):
+    series = steady(2)[:, :120]
+    series[0, -missing:] = np.nan
+    forecasts = quick_forecaster(horizon=3).fit(long_frame(series)).predict()["forecast"]
+    np.testing.assert_allclose(forecasts, 100, rtol=0.15)
+
+
 def test_the_mean_of_slow_sellers_adds_up():
     rng = np.random.default_rng(5)
     promo = rng.random((30, 150)) < 0.15
