@@ -1,5 +1,7 @@
 """Whether a known value is missing must never tell the target."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -102,20 +104,21 @@ READINGS = {
 }
 
 
+@cache
+def backtested(reading, seed=None, mean=0):
+    convert, model = READINGS[reading]
+    is_changed = DENSE["ds"].isin(DAYS[-5:]) & (DENSE["unique_id"] > 0) & (seed is not None)
+    y = DENSE["y"].mask(is_changed, np.random.default_rng(seed).poisson(mean, len(DENSE)))
+    rows = model.backtest(convert(DENSE.assign(y=y)), 1).forecasts
+    rows = pd.DataFrame({name: np.array(rows[name]) for name in rows.columns})
+    return rows.drop(columns="actual").set_index(["unique_id", "ds"])
+
+
 @pytest.mark.parametrize("reading", READINGS)
 @settings(max_examples=3)
 @given(st.integers(0, 999), st.sampled_from([0.3, 50]))
 def test_no_backtest_forecast_changes_with_the_actuals_of_its_window(reading, seed, mean):
-    convert, model = READINGS[reading]
-    is_changed = DENSE["ds"].isin(DAYS[-5:]) & (DENSE["unique_id"] > 0)
-    other = DENSE["y"].mask(is_changed, np.random.default_rng(seed).poisson(mean, len(DENSE)))
-    results = (model.backtest(convert(DENSE.assign(y=y)), 1).forecasts for y in (DENSE["y"], other))
-    first, second = (
-        pd.DataFrame({name: np.array(each[name]) for name in each.columns})
-        .drop(columns="actual")
-        .set_index(["unique_id", "ds"])
-        for each in results
-    )
+    first, second = backtested(reading), backtested(reading, seed, mean)
     both = first.index.intersection(second.index)
     assert len(both) > 5
     assert_frame_equal(first.loc[both], second.loc[both])

@@ -11,6 +11,6 @@ def test_the_version_is_the_installed_one():
 
 
 def test_the_description_has_no_link_that_an_index_cannot_follow():
-    description = metadata("smapeboost").get_payload()
+    description = metadata("smapeboost").json["description"]
     assert "`docs/benchmark.md`" in description
     assert all(link.startswith("https://") for link in re.findall(r"\]\((.*?)\)", description))
