@@ -165,7 +165,7 @@ class Causes:
         if self._has_months:
             # Months differ in length, so their last open days are also counted from the end.
             weekdays = np.array(calendar.open) * 7 // calendar.period if calendar.open else range(7)
-            next_month = (middle.astype("M8[M]") + 1).astype("M8[D]")
+            next_month = (middle.astype("M8[M]") + np.timedelta64(1, "M")).astype("M8[D]")
             left = np.busday_count(middle, next_month, np.isin(range(7), weekdays))
             yield (
                 "month end",
