@@ -166,7 +166,7 @@ class Causes:
             # Months differ in length, so their last open days are also counted from the end.
             weekdays = np.array(calendar.open) * 7 // calendar.period if calendar.open else range(7)
             next_month = (middle.astype("M8[M]") + np.timedelta64(1, "M")).astype("M8[D]")
-            left = np.busday_count(middle, next_month, np.isin(range(7), weekdays))
+            left = np.busday_count(middle, next_month, [int(day in weekdays) for day in range(7)])
             yield (
                 "month end",
                 term(SEASON, np.where(left <= _MONTH_END, left - 1, -1), _MONTH_END, 3),
