@@ -15,6 +15,7 @@ from .sample import Sample
 
 SPARE_ROWS = 2.0  # for each that a leaf needs, since bagging and random weights lose some
 _BANDS = 512  # of sizes, two to each power of two
+_GROUP_BANDS = 3  # rows this many bands down still count, since one group spans several
 
 
 class LeastCurvature(NamedTuple):
@@ -56,8 +57,7 @@ def _tabulate(
     by_band: Output,
 ) -> None:
     for i in range(len(y)):
-        # One band up, so that a group which straddles two bands is counted as one.
-        by_band[min(_band(y[i], p[i], zero, per_unit) + 1, _BANDS - 1)] += rows[i]
+        by_band[min(_band(y[i], p[i], zero, per_unit) + _GROUP_BANDS, _BANDS - 1)] += rows[i]
     rows_as_large = 1.0
     for band in range(_BANDS - 1, -1, -1):
         rows_as_large += by_band[band]
