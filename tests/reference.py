@@ -26,14 +26,16 @@ def training_step(y, p, reach, least_curvature, target, floors, shape):
         span = span * own / (np.exp(y) + np.exp(p)) if target == "log1p" else own
         size = np.maximum(b, floors.size) / (np.exp(p) if target == "log1p" else 1)
         u = (p - y) / span
-    v, smallness = u - shape.shift, shape.unit / size
+    is_large = size > shape.divide
+    v, smallness = u - shape.shift, shape.unit * shape.boost**is_large / size
+    sway = is_large * shape.sway * size
     request = v * span * np.hypot(v, shape.curvature_delta) / np.hypot(v, shape.delta)
     weight = np.maximum(1 - u**2, shape.min_slope) * 2 * size / span
     weight *= shape.curvature_delta / np.hypot(v, shape.curvature_delta)
     if not shape.is_even:
-        return np.array([weight * smallness**2 * request, weight * smallness**2])
+        return np.array([weight * smallness**2 * (request + sway), weight * smallness**2])
     curvature = np.maximum(smallness, least_curvature)
     reach = np.maximum(reach, shape.least_reach * size)
     trusted = np.minimum((np.sign(v) * u - shape.noise) * span, reach)
     pull = np.maximum(weight * smallness * np.abs(request), curvature * trusted)
-    return np.array([np.sign(request) * pull, curvature])
+    return np.array([np.sign(request) * pull + smallness * sway, curvature])

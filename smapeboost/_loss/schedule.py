@@ -37,8 +37,12 @@ class Round(NamedTuple):
     label_floor: float
     tail_power: float  # how strongly heavy-tailed residuals narrow the smoothing
     step_size: float  # multiplies the learning rate
-    least_reach: float
     shift_share: float
+
+
+def sway_sign(number: int) -> int:
+    """Each kind of round undoes its own last sway, and each round that of its neighbour."""
+    return 1 if number % 4 in (1, 2) else -1
 
 
 def round_at(number: int, rate: float, rows: float, drops_trees: bool = False) -> Round:
@@ -59,5 +63,4 @@ def round_at(number: int, rate: float, rows: float, drops_trees: bool = False) -
         step_size=step_size,
         # Early on, residuals are skewed by signal, which a shift would keep the trees from.
         shift_share=1.0 if kind.is_even else min(time / SHIFTING_TIME, 1.0),
-        least_reach=FIRST_REACH * (number <= len(KINDS)),
     )

@@ -8,6 +8,7 @@ from .._support.jit import in_float32
 from .._support.types import Array
 from . import schedule
 from .counts import LeastCurvature
+from .divide import NO_DIVIDE, Divide, find_divide
 from .fit import Fit
 from .residuals import Floors
 from .sample import Sample, quantile
@@ -44,6 +45,11 @@ class Step(NamedTuple):
         scale = in_float32(Scale(gradient * factor, curvature * factor, jitter))
         return self._replace(scale=scale, gain=gain)
 
+    def with_sway(self, sign: int) -> "Step":
+        if sign > 0 or not self.shape.sway:
+            return self
+        return self._replace(shape=self.shape._replace(sway=-self.shape.sway))
+
     def fill(
         self, y: Array, p: Array, weight: Array | None, reach: Array | None, seed: int, *out: Array
     ) -> bool:
@@ -52,7 +58,8 @@ class Step(NamedTuple):
         return fill(y, p, weight, reach, least, self.floors, self.shape, self.scale, seed, *out)
 
 
-def plan_step(sample: Sample, loss: Loss, fit: Fit) -> Step:
+def plan_step(sample: Sample, loss: Loss, fit: Fit, is_first: bool) -> Step:
+    """`is_first` says that no round of this kind has gone before."""
     target, rules = loss.target, fit.rules
     total_weight, rows = float(sample.weight.sum()), float(sample.rows.sum())
     share = (sample.weight / total_weight).astype(np.float32)
@@ -65,12 +72,14 @@ def plan_step(sample: Sample, loss: Loss, fit: Fit) -> Step:
     else:
         floors, table = _NO_FLOORS, _residuals(sample, target, _NO_FLOORS)
         exact_u, own_unit = table[0], 1.0
-    unit = own_unit
+    kind, unit, divide = this.kind, own_unit, NO_DIVIDE
     if fit.isolated_size is not None:  # a unit from its own rows would weigh each shard wrongly
         unit = (target.has_units and fit.isolated_size) or 1.0
+    elif target.has_sizes:
+        divide = Divide.measure(table[0], table[2], share, kind.is_even, rules.min_leaf_rows > 0)
     smoothing = smoothing_of(table[0], exact_u, share, this, loss.smoothing)
-    kind = this.kind
-    shape = in_float32(Shape(kind.is_even, unit, kind.min_slope, this.least_reach, *smoothing))
+    least_reach = schedule.FIRST_REACH * is_first
+    shape = in_float32(Shape(kind.is_even, unit, kind.min_slope, least_reach, *smoothing, *divide))
 
     least = None
     if target.has_sizes and kind.is_even:
@@ -98,11 +107,13 @@ def _floors(
     """Return floors that only prevent 0 / 0, and those of this round.
 
     A forecast that is smaller than its own error says nothing of the row's size. So the floors
-    follow the median error of the tenth of the rows that have the smallest levels.
+    follow the median error of the tenth of the rows that have the smallest levels, or of
+    those below a divide if they are fewer.
     """
     actual, forecast = loss.target.levels(sample.y), loss.target.levels(sample.p)
     size, error = np.abs(actual).astype(np.float32), np.abs(forecast - actual).astype(np.float32)
-    small_share = share * (size <= 1.001 * quantile(size, share, 0.1))
+    small_limit = min(1.001 * quantile(size, share, 0.1), find_divide(size[size > 0]))
+    small_share = share * (size <= small_limit)
     floor = max(
         quantile(error, small_share, float(small_share.sum()) / 2),
         _SIZE_RANGE * quantile(np.abs(forecast).astype(np.float32), share, 0.5),

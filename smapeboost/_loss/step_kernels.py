@@ -29,6 +29,9 @@ class Shape(NamedTuple):
     curvature_delta: float
     shift: float  # of u
     noise: float  # the size of u that is left to SMAPE's own gradient
+    divide: float  # the size that parts a far-small group from the large rows, or inf
+    sway: float  # what large rows add to their request, in sizes
+    boost: float  # multiplies their unit
 
 
 class Scale(NamedTuple):
@@ -51,17 +54,19 @@ def _derivatives(
     # That times this weight is the smoothed SMAPE's gradient: 1 for an exact row, less when far.
     slope = max(f32(1) - u * u, shape.min_slope)
     weight = slope * shape.curvature_delta / smoothed * (f32(2) * size / span)
-    smallness = shape.unit / size
+    is_large = size > shape.divide
+    sway = shape.sway * size if is_large else f32(0)
+    smallness = (shape.unit * shape.boost if is_large else shape.unit) / size
     if shape.is_even:
         curvature = max(smallness, least_curvature)
         # A row that the trees follow may ask for more than SMAPE's gradient, up to its reach.
         beyond_noise = (math.copysign(f32(1), v) * u - shape.noise) * span
         trusted = min(beyond_noise, max(reach, shape.least_reach * size))
         pull = max(weight * smallness * abs(request), curvature * trusted)
-        gradient = math.copysign(pull, request)
+        gradient = math.copysign(pull, request) + smallness * sway
     else:
         curvature = weight * smallness * smallness
-        gradient = curvature * request
+        gradient = curvature * (request + sway)
     return gradient, max(curvature, f32(_MIN_CURVATURE))
 
 

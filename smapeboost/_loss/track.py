@@ -32,6 +32,7 @@ class Track:
     round: int
     _reach: Reach | None = None
     _plans: dict[int, _Plan] = field(default_factory=dict)
+    _first_rounds: dict[int, int] = field(default_factory=dict)
 
     def recall(self, turn: int, premises: object) -> Step | None:
         """Return the step that was planned for this kind of round, if it still holds."""
@@ -39,6 +40,10 @@ class Track:
         if plan and self.round < plan.expiry and premises == plan.premises:
             return plan.step
         return None
+
+    def is_first(self, turn: int) -> bool:
+        """Say whether this is the first ordinary round of its kind."""
+        return self._first_rounds.setdefault(turn, self.round) == self.round
 
     def remember(self, turn: int, premises: object, step: Step) -> None:
         expiry = self.round + SHELF_LIFE * (self.round - self.first_round)

@@ -62,7 +62,8 @@ def _plan(loss: Loss, rows: _Rows, fit: Fit) -> Start | Step:
         check_labels(y, weight, sample, loss, fit)
     if is_start_open and (start := plan_start(sample, loss, fit)):
         return start
-    step = plan_step(sample, loss, fit)
+    is_first = track.is_first(turn) if track else fit.round <= len(schedule.KINDS)
+    step = plan_step(sample, loss, fit, is_first)
     if track:
         track.remember(turn, premises, step)
     return step
@@ -88,7 +89,8 @@ def _derivatives(plan: Start | Step, rows: _Rows, fit: Fit) -> tuple[Array, Arra
     else:
         reach = track.reach(y, p, plan) if track else None
         seed = (fit.round * 0x632BE5AB + fit.rules.seed * 0x2545F491) % 2**32
-        is_valid = plan.fill(y, p, weight, reach, seed, gradient, curvature)
+        step = plan.with_sway(schedule.sway_sign(fit.round))
+        is_valid = step.fill(y, p, weight, reach, seed, gradient, curvature)
     if not is_valid:
         refuse_input(y, p, weight)
     return gradient, curvature

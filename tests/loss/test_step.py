@@ -12,6 +12,7 @@ from smapeboost._loss.fit import Fit, TreeRules
 from smapeboost._loss.residuals import Floors
 from smapeboost._loss.sample import draw_sample, quantile
 from smapeboost._loss.schedule import round_at
+from smapeboost._loss.smoothing import Smoothing
 from smapeboost._loss.start import Gap
 from smapeboost._loss.step import Loss, plan_step
 from smapeboost._loss.step_kernels import Scale, Shape, filling
@@ -47,7 +48,8 @@ def sample_of(y, p):
 
 
 def plan(y, p, target=LOG, smoothing=None, number=2, **rules):
-    return plan_step(sample_of(y, p), Loss(target, smoothing, 0.0), Fit(TreeRules(**rules), number))
+    loss, fit = Loss(target, smoothing, 0.0), Fit(TreeRules(**rules), number)
+    return plan_step(sample_of(y, p), loss, fit, is_first=False)
 
 
 @each_target
@@ -121,7 +123,8 @@ def test_the_random_factor_averages_one_and_is_new_for_each_round_and_seed():
 def test_the_kernel_matches_the_reference(target, is_even, data, delta, pad, dtype):
     y, p, reach = (column / 256 for column in data)
     floors = Floors(TARGETS[target].zero, pad, label=0.02, size=0.05)
-    shape = Shape(is_even, 0.8, 0.1, 0.2, delta, curvature_delta=0.3, shift=0.0317, noise=0.05)
+    smoothing = Smoothing(delta, curvature_delta=0.3, shift=0.0317, noise=0.05)
+    shape = Shape(is_even, 0.8, 0.1, 0.2, *smoothing, divide=0.7013, sway=0.11, boost=1.5)
     weight, least = np.linspace([0, 1], [2, 0], len(y), dtype="f4").T
     rows = y.astype("f4"), p.astype(dtype), weight, reach.astype("f4"), least
     constants = map(in_float32, (floors, shape, Scale(3, 0.7, jitter=0)))

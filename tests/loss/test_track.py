@@ -54,9 +54,9 @@ def test_a_plan_is_reused_until_it_is_stale_or_its_premises_change(
         fit = Fit(TreeRules(rate), number, tracks=tracks)
         training.gradient_and_curvature(Loss(LOG, smoothing, 0.0), Y, Y + 1, weight, fit)
 
-    def noting(sample, loss, fit, plan_step=training.plan_step):
+    def noting(sample, loss, fit, is_first, plan_step=training.plan_step):
         measured.append(fit.round)
-        return plan_step(sample, loss, fit)
+        return plan_step(sample, loss, fit, is_first)
 
     measured, tracks = [], Tracks()
     monkeypatch.setattr(training, "plan_step", noting)

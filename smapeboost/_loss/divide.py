@@ -1,0 +1,65 @@
+"""A gap in the rows' sizes, with a group of far smaller rows below it.
+
+Trees add up, so a leaf that holds both sides gives the small rows a move that was meant for the
+large ones, and that can be many times their size. Where there is such a divide, the step makes
+the trees part the two sides first.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._support.types import Array
+from .sample import quantile
+
+_LEAST_GAP = 2.0  # as a ratio
+_LEAST_RATIO = 8.0  # of the two sides' medians: nearer than that, they can share a leaf
+_LEAST_ROWS = 10  # on each side, in the sample
+_STRAY_ROWS = 2  # that may lie within the gap
+_MANY_LARGE = 0.3  # of the rows: fewer may be too few to split off, whatever their curvature
+# These two are of the large rows' total curvature over that of the small ones.
+_EVEN_CURVATURE, _UNCOUNTED = 0.3, 0.03
+_MUTED = 0.1
+
+
+class Divide(NamedTuple):
+    size: float
+    sway: float
+    boost: float
+
+    @classmethod
+    def measure(
+        cls, u: Array, sizes: Array, share: Array, is_even: bool, counts_rows: bool
+    ) -> "Divide":
+        """Look among the forecasts' sizes, for a booster that may count rows by curvature."""
+        if (size := find_divide(sizes)) == math.inf:
+            return NO_DIVIDE
+        is_large = sizes > size
+        large_share = float(share @ is_large)
+        # If all large rows ask for the same extra move, the best first split is at the divide.
+        sway = 2 * quantile(np.abs(u), share * is_large, large_share / 2)  # their typical error
+        curvature = share * (size / sizes.astype(np.float64)) ** (1 if is_even else 2)
+        large_over_small = float(curvature @ is_large) / float(curvature @ ~is_large)
+        if is_even:  # here the large rows learn, so the small ones must not take all the counts
+            boost = max(_EVEN_CURVATURE / large_over_small, 1.0)
+            return cls(size, sway, boost if large_share > _MANY_LARGE else 1.0)
+        # Large rows that are too light to be split off could only disturb the small ones.
+        return cls(size, sway, _MUTED if counts_rows and large_over_small < _UNCOUNTED else 1.0)
+
+
+NO_DIVIDE = Divide(size=math.inf, sway=0.0, boost=1.0)
+
+
+def find_divide(sizes: Array) -> float:
+    """Return the middle of the widest gap between positive sizes, or inf if it is no divide."""
+    ordered = np.sort(sizes)
+    inner = ordered[_LEAST_ROWS - 1 : 1 - _LEAST_ROWS]
+    lows, highs = inner[: -_STRAY_ROWS - 1], inner[_STRAY_ROWS + 1 :]
+    if not len(lows):
+        return math.inf
+    widest = int((lows / highs).argmin())
+    low, high, rows_below = float(lows[widest]), float(highs[widest]), widest + _LEAST_ROWS
+    small, large = ordered[rows_below // 2], ordered[(rows_below + len(ordered)) // 2]
+    is_divide = high > _LEAST_GAP * low and small < large / _LEAST_RATIO
+    return math.sqrt(low * high) if is_divide else math.inf

@@ -1,0 +1,64 @@
+"""Finding a gap in the rows' sizes, and what a round does about it."""
+
+import math
+
+import numpy as np
+import pytest
+
+from smapeboost._loss.divide import NO_DIVIDE, Divide, find_divide
+from smapeboost._loss.schedule import sway_sign
+
+
+def two_groups(small_rows, ratio, large_rows=900):
+    return np.r_[np.linspace(1, 1.5, small_rows) * ratio, np.linspace(1, 1.5, large_rows)]
+
+
+def measured(sizes, is_even, counts_rows=True):
+    u, share = np.where(sizes < 0.5, 0.01, -0.04), np.full(len(sizes), 1 / len(sizes))
+    return Divide.measure(*np.array([u, sizes, share], "f4"), is_even, counts_rows)
+
+
+@pytest.mark.parametrize("strays", [[], [0.1, 0.3]])
+def test_the_divide_lies_between_the_groups(strays):
+    assert 0.015 < find_divide(np.r_[two_groups(30, 0.01), strays]) < 1
+
+
+@pytest.mark.parametrize(
+    "sizes",
+    [
+        np.geomspace(1e-6, 1e6, 1000),
+        two_groups(5, 0.01),
+        two_groups(900, 0.01, large_rows=5),
+        two_groups(100, 0.2),
+        np.ones(100),
+        np.array([1, 1e6]),
+        np.array([]),
+    ],
+    ids=["no gap", "few small", "few large", "near", "constant", "two rows", "empty"],
+)
+def test_what_is_no_divide(sizes):
+    assert find_divide(sizes) == math.inf
+
+
+def test_large_rows_sway_by_their_own_typical_error():
+    assert measured(two_groups(1000, 0.01), is_even=True).sway == pytest.approx(0.08, rel=0.01)
+    assert measured(two_groups(100, 0.5), is_even=True) == NO_DIVIDE
+
+
+def test_each_kind_of_round_undoes_its_sway():
+    signs = np.array([sway_sign(number) for number in range(40)])
+    assert (signs[2:] == -signs[:-2]).all()
+    assert (signs[::2] == -signs[1::2]).all()
+
+
+def test_an_even_round_keeps_many_large_rows_countable():
+    # 900 rows of curvature 1 against 100 of curvature 1,000
+    assert measured(two_groups(100, 1e-3), is_even=True).boost == pytest.approx(33.3, rel=0.01)
+    assert measured(two_groups(20, 0.05), is_even=True).boost == 1
+    assert measured(two_groups(900, 1e-3, large_rows=50), is_even=True).boost == 1
+
+
+def test_a_relative_round_mutes_large_rows_that_cannot_be_counted():
+    assert measured(two_groups(30, 0.01), is_even=False).boost < 1
+    assert measured(two_groups(30, 0.1), is_even=False).boost == 1
+    assert measured(two_groups(30, 0.01), is_even=False, counts_rows=False).boost == 1
