@@ -57,6 +57,7 @@ _ALIASES = {
 }
 _COLUMN_SHARES = ("feature_fraction", "feature_fraction_bynode")
 _RULE_NAMES = (
+    "cat_l2",
     *("learning_rate", "lambda_l1", "lambda_l2", "min_gain_to_split", "min_sum_hessian_in_leaf"),
     *("max_delta_step", "boosting", "xgboost_dart_mode", "seed"),
     *("min_data_in_leaf", "min_data_per_group"),
@@ -105,6 +106,7 @@ def _tree_rules(settings: Plain, has_categories: bool) -> TreeRules:
         seed=int(settings.get("seed", 0)),
         l1=float(settings.get("lambda_l1", 0)),
         l2=float(settings.get("lambda_l2", 0)),
+        category_l2=has_categories * float(settings.get("cat_l2", 10)),
         min_gain=float(settings.get("min_gain_to_split", 0)),
         min_leaf_rows=max(float(settings.get("min_data_in_leaf", 20)), group_rows),
         min_leaf_curvature=float(settings.get("min_sum_hessian_in_leaf", 1e-3)),
@@ -144,7 +146,7 @@ def _before_any_tree(booster: Booster, fit: Fit, is_categorical: list[bool]) -> 
     settings = main_names(booster.params)
     samples_columns = any(float(settings.get(name, 1)) < 1 for name in _COLUMN_SHARES)
     may_retry = samples_columns and any(is_categorical) and not all(is_categorical)
-    l2 = fit.rules.l2 + all(is_categorical) * float(settings.get("cat_l2", 10))
+    l2 = fit.rules.l2 + all(is_categorical) * fit.rules.category_l2
     rules, is_blank = fit.rules._replace(l2=l2), fit.round > 0
     return replace(fit, rules=rules, is_blank=is_blank, is_stuck=is_blank and not may_retry)
 

@@ -15,6 +15,7 @@ class TreeRules(NamedTuple):
     seed: int = 0
     l1: float = 0.0
     l2: float = 0.0
+    category_l2: float = 0.0  # added to l2 in a split on a category
     min_gain: float = 0.0
     min_leaf_rows: float = 0.0  # which the booster counts by their share of the curvature
     min_leaf_curvature: float = 0.0

@@ -10,11 +10,13 @@ from .._support.types import Array
 from .fit import Fit, TreeRules
 from .sample import GOLDEN, LARGEST_ERROR, Sample
 from .scoring import Pairs
+from .small_group import SmallGroup, follow_up, probe
 from .step import RESCALE, Loss
 
 _MAX_ROUNDS = 25
 _MAX_SCALE = 2.0**50
 _ISOLATED_SCALE = 2.0**40  # workers that cannot compare notes must still weigh their rows alike
+_UNSHRUNK = 1e6  # the total curvature over the penalty
 _TRACE = 1e-6  # of the step: a few of float32's last digits
 
 
@@ -54,6 +56,8 @@ class Start(NamedTuple):
     step: float
     bound: float
     scale: float
+    group: SmallGroup | None = None  # whose rows ask for `group_step` more
+    group_step: float = 0.0
 
     def fill(
         self, y: Array, p: Array, weight: Array | None, gradient: Array, curvature: Array
@@ -65,7 +69,11 @@ class Start(NamedTuple):
             if self.bound:  # a constant label leaves no residual to split on, so noise stands in
                 noise = np.arange(len(y)) ** 2 * GOLDEN % 1 - 0.5
                 residual = residual.clip(-self.bound, self.bound) + _TRACE * self.step * noise
-            gradient[:] = -(self.step + bool(self.bound) * residual) * curvature
+            request = self.step + bool(self.bound) * residual
+            if self.group:
+                request = np.where(self.group.holds(y), self.step + self.group_step, request)
+                curvature *= y != self.group.zero  # a zero says nothing of its side of the divide
+            gradient[:] = -request * curvature
             return bool(is_valid and ((curvature >= 0) & (curvature < math.inf)).all())
 
 
@@ -91,6 +99,9 @@ def plan_start(sample: Sample, loss: Loss, fit: Fit) -> Start | None:
         )
     if is_shared:
         return _start(gap, gap.offset / rules.rate, 1.0, rules)._replace(scale=_ISOLATED_SCALE)
+    weight = float(sample.weight.sum())
+    if group := _small_group(sample, loss, fit, gap.offset * is_due):
+        return _start_with(group, gap, gap.offset * is_due / rules.rate, weight, rules)
     if not is_due:
         return None
     step = gap.offset * rules.refill if rules.refill and not is_new else gap.offset / rules.rate
@@ -101,7 +112,27 @@ def plan_start(sample: Sample, loss: Loss, fit: Fit) -> Start | None:
             f"max_delta_step={rules.max_leaf:g} keeps the booster from labels that are "
             f"{abs(gap.offset):.3g} away from its start. Remove it, or use SMAPERegressor."
         )
-    return _start(gap, min(max(step, -limit), limit), float(sample.weight.sum()), rules)
+    return _start(gap, min(max(step, -limit), limit), weight, rules)
+
+
+def _small_group(sample: Sample, loss: Loss, fit: Fit, offset: float) -> SmallGroup | None:
+    """Only a tree that stays as it was asked for can take a group all the way."""
+    rules, zero = fit.rules, loss.target.zero
+    is_exact = rules.max_leaf == math.inf and not rules.refill
+    if not (loss.target.has_sizes and is_exact and fit.isolated_size is None):
+        return None
+    if fit.round == 0:
+        return probe(sample, zero, offset, rules)
+    return follow_up(sample, zero, rules) if fit.round == 1 and not offset else None
+
+
+def _start_with(group: SmallGroup, gap: Gap, step: float, weight: float, rules: TreeRules) -> Start:
+    """Keep the other rows' residuals faint, so that the first split is the group's."""
+    group_step = group.move / rules.rate
+    faint = gap._replace(spread=min(gap.spread, 0.01 * abs(group_step)))
+    start = _start(faint, max(step, group_step, key=abs), weight, rules)
+    scale = max(start.scale, _UNSHRUNK * (rules.l2 + rules.category_l2) / weight)
+    return Start(gap.offset, step, start.bound, scale, group, group_step)
 
 
 def _start(gap: Gap, step: float, weight: float, rules: TreeRules) -> Start:
@@ -111,7 +142,8 @@ def _start(gap: Gap, step: float, weight: float, rules: TreeRules) -> Start:
     """
     size = abs(step)
     if not (rules.needs_split or rules.refill):
-        total = max(1e6 * (rules.l2 + rules.l1 / (size or 1)), 1e3 * rules.min_leaf_curvature, 1)
+        penalty = rules.l2 + rules.l1 / (size or 1)
+        total = max(_UNSHRUNK * penalty, 1e3 * rules.min_leaf_curvature, 1)
         if total * size > 1e6 * rules.max_gradient_sum:
             raise ValueError(f"The labels are too large for the booster's float32. {RESCALE}")
         return Start(gap.offset, step, 0.0, total / weight)

@@ -37,26 +37,16 @@ def require_learned(booster, target, decades, group_rows, seed=0):
 @each_booster
 @pytest.mark.parametrize("target", [*TO_LABELS, "regressor"])
 @settings(max_examples=10)
-@given(st.floats(-4, 6), st.integers(50, ROWS // 4), st.integers(0, 99))
+@given(st.floats(-6, 6), st.integers(50, ROWS // 2), st.integers(0, 99))
 @example(decades=1, group_rows=30, seed=0)
 @example(decades=6, group_rows=50, seed=0)
 @example(decades=-4, group_rows=50, seed=0)
+@example(decades=-2, group_rows=50, seed=0)
+@example(decades=-4, group_rows=600, seed=0)
+@example(decades=-4, group_rows=ROWS // 2, seed=0)
 @example(decades=4, group_rows=ROWS // 2, seed=0)
 def test_a_group_of_any_size_ratio_is_learned(booster, target, decades, group_rows, seed):
-    if decades < 0 and target in ("level", "ratio", "log1p"):  # the next test has what this skips
-        decades, group_rows = max(decades, -3), max(group_rows, ROWS // 4)
     require_learned(booster, target, decades, group_rows, seed)
-
-
-@pytest.mark.xfail(
-    strict=True, reason="where trees add levels, large rows' errors swamp small ones"
-)
-@pytest.mark.parametrize(
-    ("booster", "decades", "group_rows"),
-    [("lightgbm", -2, 50), ("xgboost", -2, 50), ("lightgbm", -4, 600), ("lightgbm", -4, 750)],
-)
-def test_a_group_far_smaller_than_the_rest_is_learned_on_levels(booster, decades, group_rows):
-    require_learned(booster, "level", decades, group_rows)
 
 
 @each_booster
@@ -66,6 +56,36 @@ def test_far_rows_that_no_column_marks_are_outvoted(booster, target, ratio, rows
     (X, y), (X_new, y_new) = grouped_data(ratio, rows, 0), grouped_data(1.0, 0, 1)
     forecasts = fit_and_predict(booster, target, X[:, :2], y, X_new[:, :2])
     assert np.median(np.abs(np.log(np.abs(forecasts) / y_new))) < 0.15  # noise alone gives 0.07
+
+
+@each_booster
+def test_a_far_small_category_is_learned_at_a_low_rate(booster):
+    (X, y), (X_new, y_new) = (grouped_data(1e-4, 150, seed) for seed in (0, 1))
+    X, X_new = (
+        pd.DataFrame({"x": each[:, 0], "shop": pd.Categorical(each[:, 2].astype(int))})
+        for each in (X, X_new)
+    )
+    settings = {"enable_categorical": True} if booster == "xgboost" else {}
+    model = regressor(booster, objective=SMAPEObjective(), learning_rate=0.05, **settings)
+    is_small = X_new.shop == 1
+    forecasts = model.fit(X, y).predict(X_new)
+    assert smape(y_new[is_small], forecasts[is_small]) < 15  # noise alone gives 8
+
+
+@each_booster
+def test_zeros_do_not_hide_a_far_small_group_from_the_start(booster):
+    (X, y), (X_new, y_new) = (grouped_data(1e-4, 150, seed) for seed in (0, 1))
+    y[(X[:, 2] == 1) & (np.arange(ROWS) % 5 < 3)] = 0
+    model = regressor(booster, objective=SMAPEObjective(), n_estimators=2).fit(X, y)
+    errors = np.abs(model.predict(X_new) / y_new - 1)
+    assert np.median(errors[X_new[:, 2] == 1]) < 0.3
+
+
+@each_booster
+def test_the_start_is_not_torn_by_tiny_labels_that_no_column_marks(booster):
+    X, y = grouped_data(1e-3, 90, 0)
+    start = regressor(booster, objective=SMAPEObjective(), n_estimators=2).fit(X[:, :2], y)
+    assert start.predict(X[:, :2]).min() > 0.75 * np.quantile(y, 0.25)
 
 
 def test_categories_of_very_different_sizes_keep_up_with_mae():
