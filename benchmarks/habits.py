@@ -20,7 +20,7 @@ from tables import FAR_GROUPS, TABLES, Problem
 from xgboost import XGBRegressor
 
 from smapeboost import SMAPEObjective, SMAPERegressor, smape
-from smapeboost._loss import counts, reach, schedule, track
+from smapeboost._loss import counts, divide, reach, schedule, small_group, track
 
 LOSSES = {
     "lightgbm": {"mse": "l2", "mae": "l1"},
@@ -42,6 +42,8 @@ ABLATIONS: dict[str, tuple[Any, dict[str, Any]]] = {
     "no reach": (reach.Reach, {"update": lambda *_: None}),
     "no first reach": (schedule, {"FIRST_REACH": 0.0}),
     "no least curvature": (counts, {"SPARE_ROWS": 0.0}),
+    "no sway or boost": (divide.Divide, {"measure": lambda *_: divide.NO_DIVIDE}),
+    "no second start": (small_group, {"find_divide": lambda _: np.inf}),
     "measuring in every round": (track, {"SHELF_LIFE": 0.0}),
 }
 

@@ -79,5 +79,6 @@ def _far_groups(sizes: list[float], shares: list[float]) -> Problem:
 # Generated, for the parts of the step that the real tables hardly need.
 FAR_GROUPS: dict[str, Callable[[], Problem]] = {
     "rare_far_group": lambda: _far_groups([10, 1000], [0.97, 0.03]),
+    "small_far_group": lambda: _far_groups([0.01, 10], [0.03, 0.97]),
     "four_far_groups": lambda: _far_groups([1, 30, 1000, 30_000], [0.4, 0.3, 0.2, 0.1]),
 }
