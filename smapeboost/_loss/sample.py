@@ -14,7 +14,7 @@ from .fit import Fit
 # LightGBM stores an infinite label as 1e38, and float32 itself ends at 3.4e38.
 LARGEST_ERROR = 1e37
 GOLDEN = 0.6180339887498949
-_SIZE = 1024
+_SIZE, _STRATUM_SIZE = 1024, 32
 
 
 class Sample(NamedTuple):
@@ -30,12 +30,39 @@ class Sample(NamedTuple):
         return float(self.weight @ values / self.weight.sum())
 
 
-def draw_sample(y: Array, p: Array, weight: Array | None, fit: Fit, skipped: float) -> Sample:
+class Stratum(NamedTuple):
+    """Some rows that stand for all those whose labels lie within `divide` of zero."""
+
+    rows: Array
+    stride: float  # how many each stands for
+    zero: float
+    divide: float
+
+    def replace_in(self, table: Array, y: Array, p: Array, weight: Array | None) -> Array | None:
+        """Return the table with a sample of these rows in place of those that it had."""
+        own_weight = None if weight is None else weight[self.rows]
+        own = _table(y[self.rows], p[self.rows], own_weight, math.nan, _STRATUM_SIZE)
+        if own is None:
+            return None
+        own[2:] *= self.stride
+        sizes = np.abs(table[0] - self.zero)
+        return np.hstack([table.compress((sizes == 0) | (sizes >= self.divide), axis=1), own])
+
+
+def draw_sample(
+    y: Array,
+    p: Array,
+    weight: Array | None,
+    fit: Fit,
+    skipped: float,
+    stratum: Stratum | None = None,
+) -> Sample:
     """Sample the rows of all workers. Those whose label is `skipped` count only if all are."""
     for label in (skipped, math.nan):
-        table = np.empty((4, min(len(y), _SIZE)))
-        count = _sample_rows(y, p, weight, label, table)
-        parts = fit.gather(table[:, :count] if count >= 0 else None)
+        own = _table(y, p, weight, label, _SIZE)
+        if stratum and own is not None:
+            own = stratum.replace_in(own, y, p, weight)
+        parts = fit.gather(own)
         if any(part is None for part in parts):
             refuse_input(y, p, weight)
         table = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
@@ -44,6 +71,13 @@ def draw_sample(y: Array, p: Array, weight: Array | None, fit: Fit, skipped: flo
     if fit.isolated_size is None:
         raise ValueError("sample_weight is all zero: at least one weight must be above zero")
     return Sample(*np.ones((4, 1)))  # this shard adds nothing to the trees, so any step will do
+
+
+def _table(y: Array, p: Array, weight: Array | None, skipped: float, size: int) -> Array | None:
+    """Return the fields of a `Sample` as four rows, or None if the input is not valid."""
+    table = np.empty((4, min(len(y), size)))
+    count = _sample_rows(y, p, weight, skipped, table)
+    return table[:, :count] if count >= 0 else None
 
 
 def refuse_input(y_true: Array, y_pred: Array, weight: Array | None) -> NoReturn:

@@ -18,8 +18,8 @@ from .sample import Sample
 _PROBE = 0.02  # of the way
 _FOLLOWED_SHARE = 0.8  # of the group's rows
 # A booster that counts rows by curvature neglects the large ones once the group has arrived.
-# So there, a group that has this many rows, and is within this ratio, is left to ordinary rounds.
-_MANY_ROWS, _NEAR_RATIO = 100, 1000.0
+# So there, a group with this many rows and within this ratio is left to ordinary rounds.
+_MANY_ROWS, _MANY_SHARE, _NEAR_RATIO = 100, 0.04, 1000.0
 
 
 class SmallGroup(NamedTuple):
@@ -61,7 +61,8 @@ def _find(sample: Sample, zero: float, start: float, rules: TreeRules) -> SmallG
     is_in = group.holds(sample.y)
     label = _median(sample.y, sample, is_in)
     is_near = _NEAR_RATIO * abs(label - zero) > abs(start - zero)
-    if rules.min_leaf_rows and is_near and sample.rows[is_in].sum() >= _MANY_ROWS:
+    is_many = sample.rows[is_in].sum() >= max(_MANY_ROWS, _MANY_SHARE * sample.rows.sum())
+    if rules.min_leaf_rows and is_near and is_many:
         return None
     return group._replace(move=label - start)
 

@@ -1,5 +1,6 @@
 """An ordinary round: measure its constants on the sample, and then apply them to every row."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -108,14 +109,15 @@ def _floors(
 
     A forecast that is smaller than its own error says nothing of the row's size. So the floors
     follow the median error of the tenth of the rows that have the smallest levels, or of
-    those below a divide if they are fewer.
+    those below a divide if that is less.
     """
     actual, forecast = loss.target.levels(sample.y), loss.target.levels(sample.p)
     size, error = np.abs(actual).astype(np.float32), np.abs(forecast - actual).astype(np.float32)
-    small_limit = min(1.001 * quantile(size, share, 0.1), find_divide(size[size > 0]))
-    small_share = share * (size <= small_limit)
+    floor = _median(error, share * (size <= 1.001 * quantile(size, share, 0.1)))
+    if (divide := find_divide(size[size > 0])) < math.inf:
+        floor = min(floor, _median(error, share * (size < divide)))
     floor = max(
-        quantile(error, small_share, float(small_share.sum()) / 2),
+        floor,
         _SIZE_RANGE * quantile(np.abs(forecast).astype(np.float32), share, 0.5),
         _SIZE_RANGE**2 * float(share @ error),
         1e-30,
@@ -123,6 +125,10 @@ def _floors(
     exact = Floors(loss.target.zero, loss.epsilon / 2, label=1e-6 * floor, size=floor)
     label, size_floor = max(this.label_floor, 1e-6) * floor, this.kind.size_floor * floor
     return in_float32(exact), in_float32(exact._replace(label=label, size=size_floor))
+
+
+def _median(values: Array, share: Array) -> float:
+    return float(quantile(values, share, float(share.sum()) / 2))
 
 
 class _Means(NamedTuple):

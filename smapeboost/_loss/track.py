@@ -9,6 +9,7 @@ from .._support.types import Array
 from .reach import FAST_GROWTH, SLOW_GROWTH, Reach
 
 if TYPE_CHECKING:
+    from .sample import Stratum
     from .step import Step
 
 # Residuals change ever more slowly, so a plan serves until the fit is older by this share.
@@ -30,6 +31,7 @@ class _Plan(NamedTuple):
 class Track:
     first_round: int
     round: int
+    rare_group: Stratum | None = None
     _reach: Reach | None = None
     _plans: dict[int, _Plan] = field(default_factory=dict)
     _first_rounds: dict[int, int] = field(default_factory=dict)

@@ -9,6 +9,7 @@ from .._support.types import Array
 from . import schedule
 from .fit import Fit, alone
 from .labels import check_labels
+from .rare import find_rare_group
 from .sample import Sample, draw_sample, refuse_input
 from .start import Start, may_start, plan_start
 from .step import Loss, Step, plan_step
@@ -57,6 +58,8 @@ def _plan(loss: Loss, rows: _Rows, fit: Fit) -> Start | Step:
     may_recall = fit.gather is alone and not is_start_open
     if track and may_recall and (step := track.recall(turn, premises)):
         return step
+    if track and track.round == track.first_round and loss.target.has_sizes:
+        track.rare_group = find_rare_group(y, loss.target.zero)
     sample = _sample(loss, rows, fit)
     if fit.is_first:
         check_labels(y, weight, sample, loss, fit)
@@ -74,11 +77,13 @@ def _sample(loss: Loss, rows: _Rows, fit: Fit) -> Sample:
 
     Their errors say nothing of the others', and a start near zero would trap rows there.
     """
+    y, p, weight, track = rows
+    rare = track.rare_group if track else None
     if loss.epsilon:
-        whole = draw_sample(rows.y, rows.p, rows.weight, fit, skipped=math.nan)
+        whole = draw_sample(y, p, weight, fit, math.nan, rare)
         if whole.mean(whole.y == loss.target.zero) > 0.5:
             return whole
-    return draw_sample(rows.y, rows.p, rows.weight, fit, skipped=loss.target.zero)
+    return draw_sample(y, p, weight, fit, loss.target.zero, rare)
 
 
 def _derivatives(plan: Start | Step, rows: _Rows, fit: Fit) -> tuple[Array, Array]:

@@ -12,11 +12,11 @@ from smapeboost import SMAPEObjective, SMAPERegressor, smape
 ROWS = 1500
 
 
-def grouped_data(ratio, group_rows, seed):
+def grouped_data(ratio, group_rows, seed, rows=ROWS):
     rng = np.random.default_rng(seed)
-    is_in_group = rng.permutation(ROWS) < group_rows
-    X = np.c_[rng.normal(size=(ROWS, 2)), is_in_group]
-    return X, 20 * ratio**is_in_group * np.exp(0.3 * X[:, 0] + 0.1 * rng.normal(size=ROWS))
+    is_in_group = rng.permutation(rows) < group_rows
+    X = np.c_[rng.normal(size=(rows, 2)), is_in_group]
+    return X, 20 * ratio**is_in_group * np.exp(0.3 * X[:, 0] + 0.1 * rng.normal(size=rows))
 
 
 def fit_and_predict(booster, target, X, y, X_new):
@@ -70,6 +70,15 @@ def test_a_far_small_category_is_learned_at_a_low_rate(booster):
     is_small = X_new.shop == 1
     forecasts = model.fit(X, y).predict(X_new)
     assert smape(y_new[is_small], forecasts[is_small]) < 15  # noise alone gives 8
+
+
+@each_booster
+@pytest.mark.parametrize("ratio", [0.01, 1e-4])
+def test_a_rare_far_small_group_is_learned_from_sorted_rows(booster, ratio):
+    X, y = grouped_data(ratio, 120, 0, rows=30_000)
+    order = X[:, 2].argsort()
+    X_new, y_new = grouped_data(ratio, 500, 1, rows=500)
+    assert smape(y_new, fit_and_predict(booster, "level", X[order], y[order], X_new)) < 20
 
 
 @each_booster
