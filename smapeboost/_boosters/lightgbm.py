@@ -15,7 +15,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._loss.fit import Fit, TreeRules
+from .._loss.fit import Fit, TreeRules, has_spare_splits
 from .._support.checks import positive_integer
 from .._support.types import Array, Booster, Estimator, Plain
 from . import base
@@ -57,10 +57,9 @@ _ALIASES = {
 }
 _COLUMN_SHARES = ("feature_fraction", "feature_fraction_bynode")
 _RULE_NAMES = (
-    "cat_l2",
     *("learning_rate", "lambda_l1", "lambda_l2", "min_gain_to_split", "min_sum_hessian_in_leaf"),
     *("max_delta_step", "boosting", "xgboost_dart_mode", "seed"),
-    *("min_data_in_leaf", "min_data_per_group"),
+    *("min_data_in_leaf", "min_data_per_group", "cat_l2"),
 )
 _RULE_SPELLINGS = [each for name in _RULE_NAMES for each in (name, *_ALIASES.get(name, "").split())]
 _LOG_LINKS = ("tweedie", "gamma", "poisson")
@@ -97,7 +96,20 @@ def _words(value: Any) -> list[str]:
     return [word.strip().lower() for item in items for word in str(item).split(",") if word]
 
 
-def _tree_rules(settings: Plain, has_categories: bool) -> TreeRules:
+def _samples_columns(settings: Plain) -> bool:
+    return any(float(settings.get(name, 1)) < 1 for name in _COLUMN_SHARES)
+
+
+def _is_free(settings: Plain) -> bool:
+    limits = int(settings.get("max_depth", 0)), int(settings.get("num_leaves", 31))
+    is_monotone = "1" in _word(settings, "monotone_constraints")
+    is_inexact = _is_on(settings, "linear_tree") or _is_on(settings, "use_quantized_grad")
+    return has_spare_splits(*limits) and not (
+        is_monotone or is_inexact or _samples_columns(settings)
+    )
+
+
+def _tree_rules(settings: Plain, has_categories: bool, is_free: bool) -> TreeRules:
     rate = float(settings.get("learning_rate", 0.1))
     refill = 1.0 if _is_on(settings, "xgboost_dart_mode") else 1 / rate
     group_rows = has_categories * float(settings.get("min_data_per_group", 100))
@@ -115,18 +127,21 @@ def _tree_rules(settings: Plain, has_categories: bool) -> TreeRules:
         # error can pass for rows, and training aborts.
         max_curvature_sum=1e11,
         needs_split=True,
+        is_free=is_free,
         refill=refill if _word(settings, "boosting") == "dart" else 0.0,
     )
 
 
 @lru_cache(maxsize=64)
-def _spelled_rules(values: tuple[Any, ...], has_categories: bool) -> TreeRules | None:
+def _spelled_rules(
+    values: tuple[Any, ...], has_categories: bool, is_free: bool
+) -> TreeRules | None:
     """Return None where a setting has two spellings: either may have been the last one set."""
     given = {
         n: value for n, value in zip(_RULE_SPELLINGS, values, strict=True) if value is not None
     }
     settings = main_names(given)
-    return _tree_rules(settings, has_categories) if len(settings) == len(given) else None
+    return _tree_rules(settings, has_categories, is_free) if len(settings) == len(given) else None
 
 
 def _settings_in_force(booster: Booster) -> Plain:
@@ -143,8 +158,7 @@ def _are_categorical(booster: Booster) -> list[bool]:
 
 def _before_any_tree(booster: Booster, fit: Fit, is_categorical: list[bool]) -> Fit:
     """The tree that carries the start value must split, whichever columns it is given."""
-    settings = main_names(booster.params)
-    samples_columns = any(float(settings.get(name, 1)) < 1 for name in _COLUMN_SHARES)
+    samples_columns = _samples_columns(main_names(booster.params))
     may_retry = samples_columns and any(is_categorical) and not all(is_categorical)
     l2 = fit.rules.l2 + all(is_categorical) * fit.rules.category_l2
     rules, is_blank = fit.rules._replace(l2=l2), fit.round > 0
@@ -175,12 +189,12 @@ class LightGBM(Library):
 
     def fit_reader(self, booster: Booster, caller: FrameType | None) -> FitReader:
         is_isolated, is_categorical = self.is_isolated(booster), _are_categorical(booster)
-        has_categories = any(is_categorical)
+        has_categories, is_free = any(is_categorical), _is_free(_settings_in_force(booster))
 
         def read_fit(booster: Booster) -> Fit:
             values = tuple(map(booster.params.get, _RULE_SPELLINGS))
-            rules = _spelled_rules(values, has_categories)
-            rules = rules or _tree_rules(_settings_in_force(booster), has_categories)
+            rules = _spelled_rules(values, has_categories, is_free)
+            rules = rules or _tree_rules(_settings_in_force(booster), has_categories, is_free)
             fit = Fit(rules, booster.current_iteration())
             # A first tree that has no split is kept, and later ones are dropped.
             if is_isolated or fit.round < 2:

@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._loss.fit import Fit, TreeRules, alone
+from .._loss.fit import Fit, TreeRules, alone, has_spare_splits
 from .._support.archive import Refusal
 from .._support.checks import positive_integer
 from .._support.types import Array, Booster, Estimator, Plain
@@ -66,6 +66,13 @@ def _own_objective(booster: Booster) -> str:
     return json.loads(booster.save_config())["learner"]["objective"]["name"]
 
 
+def _is_free(settings: Plain) -> bool:
+    limits = int(settings.get("max_depth", 0)), int(settings.get("max_leaves", 0))
+    is_monotone = "1" in settings.get("monotone_constraints", "")
+    shares = (float(settings.get(f"colsample_by{part}", 1)) for part in ("tree", "level", "node"))
+    return has_spare_splits(*limits) and not is_monotone and min(shares) == 1
+
+
 def _tree_rules(booster: Booster, release: list[int]) -> TreeRules:
     settings = _config(booster)
     # Before 3.4, DART shrinks the dropped trees by the rate of one tree, not of the whole round.
@@ -81,6 +88,7 @@ def _tree_rules(booster: Booster, release: list[int]) -> TreeRules:
         gain_floor=1e-6,
         max_gradient_sum=1e18,  # its square has to fit float32
         shares_trees=settings.get("multi_strategy") == "multi_output_tree",
+        is_free=_is_free(settings),
         refill=_drops_trees(settings) / forest,
     )
 

@@ -17,7 +17,7 @@ _LEAST_GAP = 2.0  # as a ratio
 _LEAST_RATIO = 8.0  # of the two sides' medians: nearer than that, they can share a leaf
 _LEAST_ROWS = 10  # on each side, in the sample
 _STRAY_ROWS = 2  # that may lie within the gap
-_MANY_LARGE = 0.3  # of the rows: fewer may be too few to split off, whatever their curvature
+_MANY_LARGE = 0.3  # of the weight: with less, it is the large rows that are the far group
 # These two are of the large rows' total curvature over that of the small ones.
 _EVEN_CURVATURE, _UNCOUNTED = 0.3, 0.03
 _MUTED = 0.1
@@ -37,13 +37,16 @@ class Divide(NamedTuple):
             return NO_DIVIDE
         is_large = sizes > size
         large_share = float(share @ is_large)
+        if large_share < _MANY_LARGE:
+            return NO_DIVIDE
         # If all large rows ask for the same extra move, the best first split is at the divide.
-        sway = 2 * quantile(np.abs(u), share * is_large, large_share / 2)  # their typical error
+        # Its size is their typical error, less the part that they share, which already does that.
+        large = share * is_large
+        sway = 2 * quantile(np.abs(u - (large @ u) / large.sum()), large, large_share / 2)
         curvature = share * (size / sizes.astype(np.float64)) ** (1 if is_even else 2)
         large_over_small = float(curvature @ is_large) / float(curvature @ ~is_large)
         if is_even:  # here the large rows learn, so the small ones must not take all the counts
-            boost = max(_EVEN_CURVATURE / large_over_small, 1.0)
-            return cls(size, sway, boost if large_share > _MANY_LARGE else 1.0)
+            return cls(size, sway, max(_EVEN_CURVATURE / large_over_small, 1.0))
         # Large rows that are too light to be split off could only disturb the small ones.
         return cls(size, sway, _MUTED if counts_rows and large_over_small < _UNCOUNTED else 1.0)
 

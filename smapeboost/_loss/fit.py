@@ -24,8 +24,14 @@ class TreeRules(NamedTuple):
     max_curvature_sum: float = math.inf
     max_gradient_sum: float = 1e30
     needs_split: bool = False  # whether a tree with no split is dropped
+    is_free: bool = True  # whether each tree can split off any group, and move it up or down
     shares_trees: bool = False  # whether one tree serves several outputs
     refill: float = 0.0  # where trees drop out: the step that makes up for a unit dropped
+
+
+def has_spare_splits(max_depth: int, max_leaves: int) -> bool:
+    """Say whether a tree could still learn after a split at a divide. A limit of 0 is none."""
+    return not (0 < max_depth < 3 or 0 < max_leaves < 8)
 
 
 def alone(value: Any) -> list[Any]:
@@ -45,3 +51,8 @@ class Fit:
     is_stuck: bool = False  # whether another round would fail too
     is_random: bool = True  # whether rows get random weights
     tracks: Tracks | None = None  # None outside a booster
+
+    @property
+    def may_part_rows(self) -> bool:
+        """Say whether the step may steer the trees to part far-small rows from the others."""
+        return self.rules.is_free and self.isolated_size is None

@@ -1,7 +1,7 @@
-"""A group whose labels lie so far under the start that ordinary rounds would never get there.
+"""Groups whose labels lie so far under the start that ordinary rounds would never get there.
 
-Its rows may be outliers that no column marks. So the first tree is asked to take them a little of
-the way, and only if it does is the second tree asked for the rest.
+Their rows may be outliers that no column marks. So one tree is asked to take them a little of the
+way, and only if it does is the next tree asked for the rest.
 """
 
 import math
@@ -15,56 +15,68 @@ from .divide import find_divide
 from .fit import TreeRules
 from .sample import Sample
 
+PROBE_ROUND, MOVE_ROUND = 1, 2
 _PROBE = 0.02  # of the way
-_FOLLOWED_SHARE = 0.8  # of the group's rows
-# A booster that counts rows by curvature neglects the large ones once the group has arrived.
+_FOLLOWED_SHARE = 0.8  # of a group's rows
+# A booster that counts rows by curvature neglects the large ones once a group has arrived.
 # So there, a group with this many rows and within this ratio is left to ordinary rounds.
 _MANY_ROWS, _MANY_SHARE, _NEAR_RATIO = 100, 0.04, 1000.0
 
 
-class SmallGroup(NamedTuple):
+class SmallGroups(NamedTuple):
     zero: float  # the label of a level of zero
-    divide: float
-    move: float  # what this round's tree should add to the group's predictions
+    divides: Array  # the upper limit of each group's sizes, in rising order
+    moves: Array  # what a tree should add to each group's predictions
 
-    def holds(self, y: Array) -> Array:
+    def numbers(self, y: Array) -> Array:
+        """Return each row's group. Large rows and zeros get the number after the last."""
         sizes = np.abs(y - self.zero)
-        return (sizes > 0) & (sizes < self.divide)
+        return np.where(sizes > 0, self.divides.searchsorted(sizes), len(self.divides))
+
+    def moves_of(self, y: Array) -> Array:
+        return np.append(self.moves, 0.0)[self.numbers(y)]
 
 
-def probe(sample: Sample, zero: float, offset: float, rules: TreeRules) -> SmallGroup | None:
-    """Plan the first round, in which every row also moves by `offset`."""
-    group = _find(sample, zero, sample.quantile(sample.p) + offset, rules)
-    return group and group._replace(move=_PROBE * group.move)
-
-
-def follow_up(sample: Sample, zero: float, rules: TreeRules) -> SmallGroup | None:
-    """Plan the second round, if the first tree moved the group as it was asked to."""
-    start = sample.quantile(sample.p, 0.9)  # the group may be half of the rows
-    if (group := _find(sample, zero, start, rules)) is None:
-        return None
-    is_in = group.holds(sample.y)
-    start = _median(sample.p, sample, ~is_in)
-    granted = (sample.p[is_in] - start) / (_PROBE * group.move)
-    if np.average(np.abs(granted - 1) < 0.5, weights=sample.weight[is_in]) < _FOLLOWED_SHARE:
-        return None
-    return group._replace(move=_median(sample.y - sample.p, sample, is_in))
-
-
-def _find(sample: Sample, zero: float, start: float, rules: TreeRules) -> SmallGroup | None:
-    """Return the group with its whole way from `start` as the move."""
+def find_groups(sample: Sample, zero: float, start: float, rules: TreeRules) -> SmallGroups | None:
+    """Return the groups under `start`, each with its whole way from there."""
     sizes = np.abs(sample.y - zero)
-    divide = find_divide(sizes[(sizes > 0) & (sizes < 2 * abs(start - zero))])
-    if divide == math.inf:
+    divides = np.array(_all_divides(sizes[(sizes > 0) & (sizes < 2 * abs(start - zero))]))
+    if not len(divides):
         return None
-    group = SmallGroup(zero, divide, 0.0)
-    is_in = group.holds(sample.y)
-    label = _median(sample.y, sample, is_in)
-    is_near = _NEAR_RATIO * abs(label - zero) > abs(start - zero)
-    is_many = sample.rows[is_in].sum() >= max(_MANY_ROWS, _MANY_SHARE * sample.rows.sum())
+    groups = SmallGroups(zero, divides, np.zeros(len(divides)))
+    numbers = groups.numbers(sample.y)
+    labels = np.array([_median(sample.y, sample, numbers == k) for k in range(len(divides))])
+    is_near = _NEAR_RATIO * abs(labels[0] - zero) > abs(start - zero)
+    is_many = sample.rows @ (numbers == 0) >= max(_MANY_ROWS, _MANY_SHARE * sample.rows.sum())
     if rules.min_leaf_rows and is_near and is_many:
         return None
-    return group._replace(move=label - start)
+    return groups._replace(moves=labels - start)
+
+
+def probe(sample: Sample, zero: float, rules: TreeRules) -> SmallGroups | None:
+    groups = find_groups(sample, zero, sample.quantile(sample.p), rules)
+    return groups and groups._replace(moves=_PROBE * groups.moves)
+
+
+def follow_up(sample: Sample, zero: float, rules: TreeRules) -> SmallGroups | None:
+    """Return the rest of the way, for each group that the last tree moved as the probe asked."""
+    start = sample.quantile(sample.p, 0.9)  # the groups may be most of the rows
+    if (groups := find_groups(sample, zero, start, rules)) is None:
+        return None
+    numbers, moves = groups.numbers(sample.y), np.zeros(len(groups.moves))
+    moved = sample.p - _median(sample.p, sample, numbers == len(moves))
+    for number, way in enumerate(groups.moves):
+        is_in = numbers == number
+        is_followed = np.abs(moved[is_in] - _PROBE * way) < 0.5 * _PROBE * abs(way)
+        if np.average(is_followed, weights=sample.weight[is_in]) >= _FOLLOWED_SHARE:
+            moves[number] = _median(sample.y - sample.p, sample, is_in)
+    return groups._replace(moves=moves) if moves.any() else None
+
+
+def _all_divides(sizes: Array) -> list[float]:
+    if (divide := find_divide(sizes)) == math.inf:
+        return []
+    return [*_all_divides(sizes[sizes <= divide]), divide, *_all_divides(sizes[sizes > divide])]
 
 
 def _median(values: Array, sample: Sample, rows: Array) -> float:

@@ -10,13 +10,14 @@ from .._support.types import Array
 from .fit import Fit, TreeRules
 from .sample import GOLDEN, LARGEST_ERROR, Sample
 from .scoring import Pairs
-from .small_group import SmallGroup, follow_up, probe
+from .small_group import MOVE_ROUND, PROBE_ROUND, SmallGroups, find_groups, follow_up, probe
 from .step import RESCALE, Loss
 
 _MAX_ROUNDS = 25
 _MAX_SCALE = 2.0**50
 _ISOLATED_SCALE = 2.0**40  # workers that cannot compare notes must still weigh their rows alike
 _UNSHRUNK = 1e6  # the total curvature over the penalty
+_FAINT = 0.01
 _TRACE = 1e-6  # of the step: a few of float32's last digits
 
 
@@ -56,8 +57,7 @@ class Start(NamedTuple):
     step: float
     bound: float
     scale: float
-    group: SmallGroup | None = None  # whose rows ask for `group_step` more
-    group_step: float = 0.0
+    groups: SmallGroups | None = None  # whose rows ask for their group's move instead
 
     def fill(
         self, y: Array, p: Array, weight: Array | None, gradient: Array, curvature: Array
@@ -70,9 +70,10 @@ class Start(NamedTuple):
                 noise = np.arange(len(y)) ** 2 * GOLDEN % 1 - 0.5
                 residual = residual.clip(-self.bound, self.bound) + _TRACE * self.step * noise
             request = self.step + bool(self.bound) * residual
-            if self.group:
-                request = np.where(self.group.holds(y), self.step + self.group_step, request)
-                curvature *= y != self.group.zero  # a zero says nothing of its side of the divide
+            if self.groups:
+                moves = self.groups.moves_of(y)
+                request = np.where(moves != 0, moves, request)
+                curvature *= y != self.groups.zero  # a zero says nothing of its side of the divide
             gradient[:] = -request * curvature
             return bool(is_valid and ((curvature >= 0) & (curvature < math.inf)).all())
 
@@ -98,11 +99,10 @@ def plan_start(sample: Sample, loss: Loss, fit: Fit) -> Start | None:
             "min_data_per_group or min_child_weight, or use SMAPERegressor."
         )
     if is_shared:
-        return _start(gap, gap.offset / rules.rate, 1.0, rules)._replace(scale=_ISOLATED_SCALE)
-    weight = float(sample.weight.sum())
-    if group := _small_group(sample, loss, fit, gap.offset * is_due):
-        return _start_with(group, gap, gap.offset * is_due / rules.rate, weight, rules)
-    if not is_due:
+        start = _start(gap.offset, gap.spread, gap.offset / rules.rate, 1.0, rules)
+        return start._replace(scale=_ISOLATED_SCALE)
+    trace = _trace(sample, loss, fit, gap)
+    if not (is_due or trace < gap.spread):
         return None
     step = gap.offset * rules.refill if rules.refill and not is_new else gap.offset / rules.rate
     # Leaves that are all cut to the limit would make no split worth anything.
@@ -112,30 +112,42 @@ def plan_start(sample: Sample, loss: Loss, fit: Fit) -> Start | None:
             f"max_delta_step={rules.max_leaf:g} keeps the booster from labels that are "
             f"{abs(gap.offset):.3g} away from its start. Remove it, or use SMAPERegressor."
         )
-    return _start(gap, min(max(step, -limit), limit), weight, rules)
+    step = min(max(step, -limit), limit)
+    return _start(gap.offset, trace, step, float(sample.weight.sum()), rules)
 
 
-def _small_group(sample: Sample, loss: Loss, fit: Fit, offset: float) -> SmallGroup | None:
-    """Only a tree that stays as it was asked for can take a group all the way."""
-    rules, zero = fit.rules, loss.target.zero
-    is_exact = rules.max_leaf == math.inf and not rules.refill
-    if not (loss.target.has_sizes and is_exact and fit.isolated_size is None):
+def plan_second_start(sample: Sample, loss: Loss, fit: Fit) -> Start | None:
+    """Return one of the two rounds that take far-small groups from the start to their labels."""
+    plan = {PROBE_ROUND: probe, MOVE_ROUND: follow_up}.get(fit.round)
+    if not (plan and _may_move_groups(loss, fit)):
         return None
-    if fit.round == 0:
-        return probe(sample, zero, offset, rules)
-    return follow_up(sample, zero, rules) if fit.round == 1 and not offset else None
-
-
-def _start_with(group: SmallGroup, gap: Gap, step: float, weight: float, rules: TreeRules) -> Start:
-    """Keep the other rows' residuals faint, so that the first split is the group's."""
-    group_step = group.move / rules.rate
-    faint = gap._replace(spread=min(gap.spread, 0.01 * abs(group_step)))
-    start = _start(faint, max(step, group_step, key=abs), weight, rules)
+    rules, weight = fit.rules, float(sample.weight.sum())
+    if (groups := plan(sample, loss.target.zero, rules)) is None:
+        return None
+    groups = groups._replace(moves=groups.moves / rules.rate)
+    step = float(np.abs(groups.moves).max())
+    # The other rows' residuals are faint, so that the first splits are the groups'.
+    start = _start(0.0, _FAINT * step, step, weight, rules)
     scale = max(start.scale, _UNSHRUNK * (rules.l2 + rules.category_l2) / weight)
-    return Start(gap.offset, step, start.bound, scale, group, group_step)
+    return start._replace(step=0.0, scale=scale, groups=groups)
 
 
-def _start(gap: Gap, step: float, weight: float, rules: TreeRules) -> Start:
+def _may_move_groups(loss: Loss, fit: Fit) -> bool:
+    """Only a tree that stays as it was asked for can take a group all the way."""
+    is_exact = fit.rules.max_leaf == math.inf and not fit.rules.refill
+    return loss.target.has_sizes and is_exact and fit.may_part_rows
+
+
+def _trace(sample: Sample, loss: Loss, fit: Fit, gap: Gap) -> float:
+    """Return how much of its residual a row may add: none that would swamp a far-small group."""
+    if fit.round == 0 and _may_move_groups(loss, fit):
+        start = sample.quantile(sample.p) + gap.offset
+        if groups := find_groups(sample, loss.target.zero, start, fit.rules):
+            return min(gap.spread, _FAINT * abs(start + groups.moves[0] - groups.zero))
+    return gap.spread
+
+
+def _start(offset: float, spread: float, step: float, weight: float, rules: TreeRules) -> Start:
     """Return a step that the penalties neither veto nor shrink, on rows of this total weight.
 
     The scale is no larger than it must be, because it multiplies the tree's recorded gains.
@@ -146,10 +158,10 @@ def _start(gap: Gap, step: float, weight: float, rules: TreeRules) -> Start:
         total = max(_UNSHRUNK * penalty, 1e3 * rules.min_leaf_curvature, 1)
         if total * size > 1e6 * rules.max_gradient_sum:
             raise ValueError(f"The labels are too large for the booster's float32. {RESCALE}")
-        return Start(gap.offset, step, 0.0, total / weight)
+        return Start(offset, step, 0.0, total / weight)
     # Even a split on noise gains about the square of the spread, for each unit of a row's weight.
-    spread = max(gap.spread, _TRACE * size, 1e-150)
+    spread = max(spread, _TRACE * size, 1e-150)
     veto = (rules.l2 * size**2 + 2 * rules.l1 * size + rules.min_gain) / spread**2
     scale = 100 * max(veto * max(1, 1e3 / weight), rules.min_leaf_curvature / weight, 0.01)
     largest = min(1e30, rules.max_gradient_sum / weight) / (size + spread)
-    return Start(gap.offset, step, spread, min(scale, _MAX_SCALE, largest))
+    return Start(offset, step, spread, min(scale, _MAX_SCALE, largest))

@@ -67,7 +67,7 @@ def plan_step(sample: Sample, loss: Loss, fit: Fit, is_first: bool) -> Step:
     this = schedule.round_at(fit.round, rules.rate, rows, drops_trees=rules.refill > 0)
 
     if target.has_sizes:
-        exact, floors = _floors(sample, share, loss, this)
+        exact, floors = _floors(sample, share, loss, this, fit.may_part_rows)
         table, exact_u = _residuals(sample, target, floors), _residuals(sample, target, exact)[0]
         own_unit = 1 / float(share @ (1 / table[2]))  # the harmonic mean of the sizes
     else:
@@ -76,7 +76,7 @@ def plan_step(sample: Sample, loss: Loss, fit: Fit, is_first: bool) -> Step:
     kind, unit, divide = this.kind, own_unit, NO_DIVIDE
     if fit.isolated_size is not None:  # a unit from its own rows would weigh each shard wrongly
         unit = (target.has_units and fit.isolated_size) or 1.0
-    elif target.has_sizes:
+    elif target.has_sizes and fit.may_part_rows:
         divide = Divide.measure(table[0], table[2], share, kind.is_even, rules.min_leaf_rows > 0)
     smoothing = smoothing_of(table[0], exact_u, share, this, loss.smoothing)
     least_reach = schedule.FIRST_REACH * is_first
@@ -103,7 +103,7 @@ def _residuals(sample: Sample, target: Target, floors: Floors) -> Array:
 
 
 def _floors(
-    sample: Sample, share: Array, loss: Loss, this: schedule.Round
+    sample: Sample, share: Array, loss: Loss, this: schedule.Round, may_part_rows: bool
 ) -> tuple[Floors, Floors]:
     """Return floors that only prevent 0 / 0, and those of this round.
 
@@ -114,7 +114,7 @@ def _floors(
     actual, forecast = loss.target.levels(sample.y), loss.target.levels(sample.p)
     size, error = np.abs(actual).astype(np.float32), np.abs(forecast - actual).astype(np.float32)
     floor = _median(error, share * (size <= 1.001 * quantile(size, share, 0.1)))
-    if (divide := find_divide(size[size > 0])) < math.inf:
+    if may_part_rows and (divide := find_divide(size[size > 0])) < math.inf:
         floor = min(floor, _median(error, share * (size < divide)))
     floor = max(
         floor,

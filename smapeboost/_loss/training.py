@@ -11,7 +11,7 @@ from .fit import Fit, alone
 from .labels import check_labels
 from .rare import find_rare_group
 from .sample import Sample, draw_sample, refuse_input
-from .start import Start, may_start, plan_start
+from .start import Start, may_start, plan_second_start, plan_start
 from .step import Loss, Step, plan_step
 from .track import Track, fingerprint
 
@@ -58,12 +58,14 @@ def _plan(loss: Loss, rows: _Rows, fit: Fit) -> Start | Step:
     may_recall = fit.gather is alone and not is_start_open
     if track and may_recall and (step := track.recall(turn, premises)):
         return step
-    if track and track.round == track.first_round and loss.target.has_sizes:
+    if track and track.round == track.first_round and loss.target.has_sizes and fit.may_part_rows:
         track.rare_group = find_rare_group(y, loss.target.zero)
     sample = _sample(loss, rows, fit)
     if fit.is_first:
         check_labels(y, weight, sample, loss, fit)
     if is_start_open and (start := plan_start(sample, loss, fit)):
+        return start
+    if start := plan_second_start(sample, loss, fit):
         return start
     is_first = track.is_first(turn) if track else fit.round <= len(schedule.KINDS)
     step = plan_step(sample, loss, fit, is_first)

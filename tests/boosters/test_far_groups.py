@@ -82,10 +82,33 @@ def test_a_rare_far_small_group_is_learned_from_sorted_rows(booster, ratio):
 
 
 @each_booster
+@pytest.mark.parametrize("unit", [1e-3, 1e6])
+def test_two_far_small_groups_are_learned_from_the_middle_of_an_id(booster, unit):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.integers(20, size=6000), rng.normal(size=6000)]
+    y = np.select([X[:, 0] == 7, X[:, 0] == 12], [1e-4, 1e-2], 1.0)
+    y *= unit * np.exp(0.3 * X[:, 1] + 0.1 * rng.normal(size=6000))
+    errors = np.abs(fit_and_predict(booster, "level", X[:3000], y[:3000], X[3000:]) / y[3000:] - 1)
+    assert pd.Series(errors).groupby(X[3000:, 0]).median().max() < 0.25
+
+
+@each_booster
+@pytest.mark.parametrize(
+    ("settings", "limit"),
+    [({"max_depth": 1, "n_estimators": 300}, 20), ({"monotone_constraints": (0, 0, -1)}, 18)],
+    ids=["stumps", "monotone"],
+)
+def test_trees_that_are_not_free_still_learn_the_large_rows(booster, settings, limit):
+    (X, y), (X_new, y_new) = grouped_data(0.01, 90, 0), grouped_data(1.0, 0, 1)
+    model = regressor(booster, objective=SMAPEObjective(), **settings).fit(X, y)
+    assert smape(y_new, model.predict(X_new)) < limit  # the best constant scores 25
+
+
+@each_booster
 def test_zeros_do_not_hide_a_far_small_group_from_the_start(booster):
     (X, y), (X_new, y_new) = (grouped_data(1e-4, 150, seed) for seed in (0, 1))
     y[(X[:, 2] == 1) & (np.arange(ROWS) % 5 < 3)] = 0
-    model = regressor(booster, objective=SMAPEObjective(), n_estimators=2).fit(X, y)
+    model = regressor(booster, objective=SMAPEObjective(), n_estimators=3).fit(X, y)
     errors = np.abs(model.predict(X_new) / y_new - 1)
     assert np.median(errors[X_new[:, 2] == 1]) < 0.3
 
@@ -93,7 +116,7 @@ def test_zeros_do_not_hide_a_far_small_group_from_the_start(booster):
 @each_booster
 def test_the_start_is_not_torn_by_tiny_labels_that_no_column_marks(booster):
     X, y = grouped_data(1e-3, 90, 0)
-    start = regressor(booster, objective=SMAPEObjective(), n_estimators=2).fit(X[:, :2], y)
+    start = regressor(booster, objective=SMAPEObjective(), n_estimators=3).fit(X[:, :2], y)
     assert start.predict(X[:, :2]).min() > 0.75 * np.quantile(y, 0.25)
 
 

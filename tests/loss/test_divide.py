@@ -14,7 +14,8 @@ def two_groups(small_rows, ratio, large_rows=900):
 
 
 def measured(sizes, is_even, counts_rows=True):
-    u, share = np.where(sizes < 0.5, 0.01, -0.04), np.full(len(sizes), 1 / len(sizes))
+    u = np.where(sizes < 0.5, 0.01, 0.04) * (-1) ** np.arange(len(sizes)) - 0.3
+    share = np.full(len(sizes), 1 / len(sizes))
     return Divide.measure(*np.array([u, sizes, share], "f4"), is_even, counts_rows)
 
 
@@ -40,7 +41,7 @@ def test_what_is_no_divide(sizes):
     assert find_divide(sizes) == math.inf
 
 
-def test_large_rows_sway_by_their_own_typical_error():
+def test_large_rows_sway_by_the_spread_of_their_own_errors():
     assert measured(two_groups(1000, 0.01), is_even=True).sway == pytest.approx(0.08, rel=0.01)
     assert measured(two_groups(100, 0.5), is_even=True) == NO_DIVIDE
 
@@ -55,7 +56,7 @@ def test_an_even_round_keeps_many_large_rows_countable():
     # 900 rows of curvature 1 against 100 of curvature 1,000
     assert measured(two_groups(100, 1e-3), is_even=True).boost == pytest.approx(33.3, rel=0.01)
     assert measured(two_groups(20, 0.05), is_even=True).boost == 1
-    assert measured(two_groups(900, 1e-3, large_rows=50), is_even=True).boost == 1
+    assert measured(two_groups(900, 1e-3, large_rows=50), is_even=True) == NO_DIVIDE
 
 
 def test_a_relative_round_mutes_large_rows_that_cannot_be_counted():
