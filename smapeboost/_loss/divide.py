@@ -24,34 +24,46 @@ _MUTED = 0.1
 
 
 class Divide(NamedTuple):
-    size: float
+    size: float  # the lowest divide
     sway: float
     boost: float
+    top_size: float  # the highest divide, where there are several
+    top_boost: float
 
     @classmethod
     def measure(
         cls, u: Array, sizes: Array, share: Array, is_even: bool, counts_rows: bool
     ) -> "Divide":
         """Look among the forecasts' sizes, for a booster that may count rows by curvature."""
-        if (size := find_divide(sizes)) == math.inf:
-            return NO_DIVIDE
-        is_large = sizes > size
-        large_share = float(share @ is_large)
-        if large_share < _MANY_LARGE:
+        divides = [size for size in find_divides(sizes) if share @ (sizes > size) >= _MANY_LARGE]
+        if not divides:
             return NO_DIVIDE
         # If all large rows ask for the same extra move, the best first split is at the divide.
         # Its size is their typical error, less the part that they share, which already does that.
-        large = share * is_large
-        sway = 2 * quantile(np.abs(u - (large @ u) / large.sum()), large, large_share / 2)
-        curvature = share * (size / sizes.astype(np.float64)) ** (1 if is_even else 2)
-        large_over_small = float(curvature @ is_large) / float(curvature @ ~is_large)
-        if is_even:  # here the large rows learn, so the small ones must not take all the counts
-            return cls(size, sway, max(_EVEN_CURVATURE / large_over_small, 1.0))
-        # Large rows that are too light to be split off could only disturb the small ones.
-        return cls(size, sway, _MUTED if counts_rows and large_over_small < _UNCOUNTED else 1.0)
+        large = share * (sizes > divides[0])
+        total = float(large.sum())
+        sway = 2 * quantile(np.abs(u - (large @ u) / np.float32(total)), large, total / 2)
+
+        low, top = divides[0], divides[-1] if is_even and len(divides) > 1 else math.inf
+        curvature = share * (low / sizes.astype(np.float64)) ** (1 if is_even else 2)
+        small, middle, high = np.bincount(np.searchsorted([low, top], sizes), curvature, 3)
+        if not is_even:  # large rows that are too light to be split off could only disturb
+            is_muted = counts_rows and middle < _UNCOUNTED * small
+            return cls(low, sway, _MUTED if is_muted else 1.0, top, 1.0)
+        # Here the large rows learn, so the small ones must not take all the counts.
+        boost = max(_EVEN_CURVATURE * small / (middle + high), 1.0)
+        top_boost = max(_EVEN_CURVATURE * middle / high, 1.0) if high else 1.0
+        return cls(low, sway, boost, top, top_boost)
 
 
-NO_DIVIDE = Divide(size=math.inf, sway=0.0, boost=1.0)
+NO_DIVIDE = Divide(size=math.inf, sway=0.0, boost=1.0, top_size=math.inf, top_boost=1.0)
+
+
+def find_divides(sizes: Array) -> list[float]:
+    """Return them all, in rising order."""
+    if (divide := find_divide(sizes)) == math.inf:
+        return []
+    return [*find_divides(sizes[sizes <= divide]), divide, *find_divides(sizes[sizes > divide])]
 
 
 def find_divide(sizes: Array) -> float:

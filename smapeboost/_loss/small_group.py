@@ -4,14 +4,13 @@ Their rows may be outliers that no column marks. So one tree is asked to take th
 way, and only if it does is the next tree asked for the rest.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from .._support.averaging import weighted_quantile
 from .._support.types import Array
-from .divide import find_divide
+from .divide import find_divides
 from .fit import TreeRules
 from .sample import Sample
 
@@ -40,7 +39,7 @@ class SmallGroups(NamedTuple):
 def find_groups(sample: Sample, zero: float, start: float, rules: TreeRules) -> SmallGroups | None:
     """Return the groups under `start`, each with its whole way from there."""
     sizes = np.abs(sample.y - zero)
-    divides = np.array(_all_divides(sizes[(sizes > 0) & (sizes < 2 * abs(start - zero))]))
+    divides = np.array(find_divides(sizes[(sizes > 0) & (sizes < 2 * abs(start - zero))]))
     if not len(divides):
         return None
     groups = SmallGroups(zero, divides, np.zeros(len(divides)))
@@ -71,12 +70,6 @@ def follow_up(sample: Sample, zero: float, rules: TreeRules) -> SmallGroups | No
         if np.average(is_followed, weights=sample.weight[is_in]) >= _FOLLOWED_SHARE:
             moves[number] = _median(sample.y - sample.p, sample, is_in)
     return groups._replace(moves=moves) if moves.any() else None
-
-
-def _all_divides(sizes: Array) -> list[float]:
-    if (divide := find_divide(sizes)) == math.inf:
-        return []
-    return [*_all_divides(sizes[sizes <= divide]), divide, *_all_divides(sizes[sizes > divide])]
 
 
 def _median(values: Array, sample: Sample, rows: Array) -> float:

@@ -29,9 +29,11 @@ class Shape(NamedTuple):
     curvature_delta: float
     shift: float  # of u
     noise: float  # the size of u that is left to SMAPE's own gradient
-    divide: float  # the size that parts a far-small group from the large rows, or inf
-    sway: float  # what large rows add to their request, in sizes
-    boost: float  # multiplies their unit
+    divide: float  # the size under which a far-small group lies, or inf
+    sway: float  # what the rows above it add to their request, in sizes
+    boost: float  # multiplies their smallness
+    top_divide: float  # a higher one, or inf
+    top_boost: float
 
 
 class Scale(NamedTuple):
@@ -54,9 +56,10 @@ def _derivatives(
     # That times this weight is the smoothed SMAPE's gradient: 1 for an exact row, less when far.
     slope = max(f32(1) - u * u, shape.min_slope)
     weight = slope * shape.curvature_delta / smoothed * (f32(2) * size / span)
-    is_large = size > shape.divide
-    sway = shape.sway * size if is_large else f32(0)
-    smallness = (shape.unit * shape.boost if is_large else shape.unit) / size
+    sway = shape.sway * size if size > shape.divide else f32(0)
+    boost = shape.boost if size > shape.divide else f32(1)
+    boost *= shape.top_boost if size > shape.top_divide else f32(1)
+    smallness = boost * shape.unit / size
     if shape.is_even:
         curvature = max(smallness, least_curvature)
         # A row that the trees follow may ask for more than SMAPE's gradient, up to its reach.

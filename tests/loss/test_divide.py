@@ -59,6 +59,12 @@ def test_an_even_round_keeps_many_large_rows_countable():
     assert measured(two_groups(900, 1e-3, large_rows=50), is_even=True) == NO_DIVIDE
 
 
+def test_an_even_round_keeps_a_middle_group_and_the_largest_countable():
+    divide = measured(np.r_[two_groups(100, 1e-4, 0), two_groups(100, 1e-2)], is_even=True)
+    assert 1.5e-4 < divide.size < 1e-2 < divide.top_size < 1
+    assert (divide.boost, divide.top_boost) == pytest.approx((27.5, 3.33), rel=0.01)
+
+
 def test_a_relative_round_mutes_large_rows_that_cannot_be_counted():
     assert measured(two_groups(30, 0.01), is_even=False).boost < 1
     assert measured(two_groups(30, 0.1), is_even=False).boost == 1

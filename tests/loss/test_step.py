@@ -8,6 +8,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from smapeboost import SMAPEObjective, smape_derivatives
+from smapeboost._loss.divide import Divide
 from smapeboost._loss.fit import Fit, TreeRules
 from smapeboost._loss.residuals import Floors
 from smapeboost._loss.sample import draw_sample, quantile
@@ -94,6 +95,7 @@ def test_weights_equal_repeated_rows_but_for_the_random_factor(target, data, num
     assume(weight.any())
     rows = np.arange(len(y)).repeat(weight.astype(int))
     options = {"target": target, "number": number, "smoothing": smoothing, "is_random": False}
+    options["is_free"] = False  # the search for a divide counts rows, as the boosters' leaves do
     repeated = [np.bincount(rows, each, len(y)) for each in step(y[rows], p[rows], **options)]
     np.testing.assert_allclose(step(y, p, weight, **options), repeated, rtol=1e-2)
 
@@ -124,7 +126,8 @@ def test_the_kernel_matches_the_reference(target, is_even, data, delta, pad, dty
     y, p, reach = (column / 256 for column in data)
     floors = Floors(TARGETS[target].zero, pad, label=0.02, size=0.05)
     smoothing = Smoothing(delta, curvature_delta=0.3, shift=0.0317, noise=0.05)
-    shape = Shape(is_even, 0.8, 0.1, 0.2, *smoothing, divide=0.7013, sway=0.11, boost=1.5)
+    divide = Divide(size=0.7013, sway=0.11, boost=1.5, top_size=2.017, top_boost=1.2)
+    shape = Shape(is_even, 0.8, 0.1, 0.2, *smoothing, *divide)
     weight, least = np.linspace([0, 1], [2, 0], len(y), dtype="f4").T
     rows = y.astype("f4"), p.astype(dtype), weight, reach.astype("f4"), least
     constants = map(in_float32, (floors, shape, Scale(3, 0.7, jitter=0)))
