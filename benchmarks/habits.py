@@ -43,7 +43,7 @@ ABLATIONS: dict[str, tuple[Any, dict[str, Any]]] = {
     "no first reach": (schedule, {"FIRST_REACH": 0.0}),
     "no least curvature": (counts, {"SPARE_ROWS": 0.0}),
     "no sway or boost": (divide.Divide, {"measure": lambda *_: divide.NO_DIVIDE}),
-    "no second start": (small_group, {"find_divide": lambda _: np.inf}),
+    "no second start": (small_group, {"find_divides": lambda _: []}),
     "measuring in every round": (track, {"SHELF_LIFE": 0.0}),
 }
 
