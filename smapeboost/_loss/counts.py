@@ -15,7 +15,7 @@ from .sample import Sample
 
 SPARE_ROWS = 2.0  # for each that a leaf needs, since bagging and random weights lose some
 _BANDS = 512  # of sizes, two to each power of two
-_GROUP_BANDS = 3  # rows this many bands down still count, since one group spans several
+_GROUP_BANDS = 2  # rows this many bands down still count, since one group spans several
 
 
 class LeastCurvature(NamedTuple):
