@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._support.types import Array
-from .sample import quantile
+from .sample import median
 
 _LEAST_GAP = 2.0  # as a ratio
 _LEAST_RATIO = 8.0  # of the two sides' medians: nearer than that, they can share a leaf
@@ -41,8 +41,7 @@ class Divide(NamedTuple):
         # If all large rows ask for the same extra move, the best first split is at the divide.
         # Its size is their typical error, less the part that they share, which already does that.
         large = share * (sizes > divides[0])
-        total = float(large.sum())
-        sway = 2 * quantile(np.abs(u - (large @ u) / np.float32(total)), large, total / 2)
+        sway = 2 * median(np.abs(u - (large @ u) / large.sum()), large)
 
         low, top = divides[0], divides[-1] if is_even and len(divides) > 1 else math.inf
         curvature = share * (low / sizes.astype(np.float64)) ** (1 if is_even else 2)

@@ -128,3 +128,8 @@ def quantile(values: Array, share: Array, target: float) -> float:
             below += share[i] * f32(values[i] < limit)
         bits = trial if below < target * 0.9999 else bits
     return np.int32(bits).view(f32)
+
+
+def median(values: Array, share: Array) -> float:
+    """Return that of the rows that have a share, whatever the shares add up to."""
+    return float(quantile(values, share, float(share.sum()) / 2))

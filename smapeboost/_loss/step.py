@@ -12,7 +12,7 @@ from .counts import GROUP_BANDS, SHARD_BANDS, LeastCurvature
 from .divide import NO_DIVIDE, Divide, find_divide
 from .fit import Fit
 from .residuals import Floors
-from .sample import Sample, quantile
+from .sample import Sample, median, quantile
 from .smoothing import smoothing_of
 from .step_kernels import Scale, Shape, filling, listing, mean_derivatives
 from .targets import Target
@@ -114,9 +114,9 @@ def _floors(
     """
     actual, forecast = loss.target.levels(sample.y), loss.target.levels(sample.p)
     size, error = np.abs(actual).astype(np.float32), np.abs(forecast - actual).astype(np.float32)
-    floor = _median(error, share * (size <= 1.001 * quantile(size, share, 0.1)))
+    floor = median(error, share * (size <= 1.001 * quantile(size, share, 0.1)))
     if may_part_rows and (divide := find_divide(size[size > 0])) < math.inf:
-        floor = min(floor, _median(error, share * (size < divide)))
+        floor = min(floor, median(error, share * (size < divide)))
     floor = max(
         floor,
         _SIZE_RANGE * quantile(np.abs(forecast).astype(np.float32), share, 0.5),
@@ -126,10 +126,6 @@ def _floors(
     exact = Floors(loss.target.zero, loss.epsilon / 2, label=1e-6 * floor, size=floor)
     label, size_floor = max(this.label_floor, 1e-6) * floor, this.kind.size_floor * floor
     return in_float32(exact), in_float32(exact._replace(label=label, size=size_floor))
-
-
-def _median(values: Array, share: Array) -> float:
-    return float(quantile(values, share, float(share.sum()) / 2))
 
 
 class _Means(NamedTuple):
