@@ -281,3 +281,12 @@ def test_a_shared_tree_serves_each_output_whatever_its_unit():
         return smape(y_test[:, 1], shared[:, 1])
 
     assert score(10_000) < 1.3 * score(1)
+
+
+def test_a_call_outside_a_booster_does_not_sway_large_rows():
+    """No later round would undo it."""
+    rng = np.random.default_rng(0)
+    y = np.repeat([1.0, 1000.0], 200)
+    p = y * rng.lognormal(0, 0.2, 400)
+    gradient, _ = SMAPEObjective(smoothing=0.1)(y, p)
+    np.testing.assert_array_equal(np.sign(gradient), np.sign(p - y))

@@ -24,7 +24,7 @@ class TreeRules(NamedTuple):
     max_curvature_sum: float = math.inf
     max_gradient_sum: float = 1e30
     needs_split: bool = False  # whether a tree with no split is dropped
-    is_free: bool = True  # whether each tree can split off any group, and move it up or down
+    is_free: bool = False  # whether each tree can split off any group, and move it up or down
     shares_trees: bool = False  # whether one tree serves several outputs
     refill: float = 0.0  # where trees drop out: the step that makes up for a unit dropped
 
