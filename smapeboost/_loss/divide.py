@@ -11,11 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from .._support.types import Array
-from .sample import median
+from .sample import Sample, median
 
 _LEAST_GAP = 2.0  # as a ratio
 _LEAST_RATIO = 8.0  # of the two sides' medians: nearer than that, they can share a leaf
-_LEAST_ROWS = 10  # on each side, in the sample
+_MIDDLES = (np.arange(1024) + 0.5) / 1024  # of equal shares of the weight
+_LEAST_ROWS = 10  # on each side, of those that are searched
 _STRAY_ROWS = 2  # that may lie within the gap
 _MANY_LARGE = 0.3  # of the weight: with less, it is the large rows that are the far group
 # These two are of the large rows' total curvature over that of the small ones.
@@ -32,16 +33,18 @@ class Divide(NamedTuple):
 
     @classmethod
     def measure(
-        cls, u: Array, sizes: Array, share: Array, is_even: bool, counts_rows: bool
+        cls, sample: Sample, u: Array, sizes: Array, share: Array, is_even: bool, counts_rows: bool
     ) -> "Divide":
         """Look among the forecasts' sizes, for a booster that may count rows by curvature."""
-        divides = [size for size in find_divides(sizes) if share @ (sizes > size) >= _MANY_LARGE]
+        found = find_divides(ranked(sizes, sample))
+        divides = [size for size in found if share @ (sizes > size) >= _MANY_LARGE]
         if not divides:
             return NO_DIVIDE
         # If all large rows ask for the same extra move, the best first split is at the divide.
         # Its size is their typical error, less the part that they share, which already does that.
         large = share * (sizes > divides[0])
-        sway = 2 * median(np.abs(u - (large @ u) / large.sum()), large)
+        shared = np.float32(large @ u.astype(np.float64) / large.sum(dtype=np.float64))
+        sway = 2 * median(np.abs(u - shared), large)
 
         low, top = divides[0], divides[-1] if is_even and len(divides) > 1 else math.inf
         curvature = share * (low / sizes.astype(np.float64)) ** (1 if is_even else 2)
@@ -58,16 +61,25 @@ class Divide(NamedTuple):
 NO_DIVIDE = Divide(size=math.inf, sway=0.0, boost=1.0, top_size=math.inf, top_boost=1.0)
 
 
-def find_divides(sizes: Array) -> list[float]:
+def ranked(sizes: Array, sample: Sample) -> Array:
+    """Return the sample's positive sizes in rising order, each as often as its weight says."""
+    order = sizes.argsort()
+    # A rare group is sampled more densely so that it shows, which its rows' own weights keep.
+    below = (sample.weight / sample.rows)[order].cumsum()
+    ordered = sizes[order[below.searchsorted(_MIDDLES * below[-1])]]
+    return ordered[ordered > 0]
+
+
+def find_divides(ordered: Array) -> list[float]:
     """Return them all, in rising order."""
-    if (divide := find_divide(sizes)) == math.inf:
+    if (divide := find_divide(ordered)) == math.inf:
         return []
-    return [*find_divides(sizes[sizes <= divide]), divide, *find_divides(sizes[sizes > divide])]
+    small, large = ordered[ordered <= divide], ordered[ordered > divide]
+    return [*find_divides(small), divide, *find_divides(large)]
 
 
-def find_divide(sizes: Array) -> float:
+def find_divide(ordered: Array) -> float:
     """Return the middle of the widest gap between positive sizes, or inf if it is no divide."""
-    ordered = np.sort(sizes)
     inner = ordered[_LEAST_ROWS - 1 : 1 - _LEAST_ROWS]
     lows, highs = inner[: -_STRAY_ROWS - 1], inner[_STRAY_ROWS + 1 :]
     if not len(lows):

@@ -17,7 +17,7 @@ def find_rare_group(y: Array, zero: float) -> Stratum | None:
     turns, stride = np.arange(count), len(y) / max(count, 1)
     searched = (turns * stride + turns * GOLDEN % 1 * (stride - 1)).astype(np.intp)
     sizes = np.abs(y[searched] - zero)
-    divide = find_divide(sizes[(sizes > 0) & (sizes < math.inf)])
+    divide = find_divide(np.sort(sizes[(sizes > 0) & (sizes < math.inf)]))
     rows = searched[(sizes > 0) & (sizes < divide)]
     if divide == math.inf or len(rows) > _RARE_SHARE * count:
         return None

@@ -9,7 +9,7 @@ from .._support.jit import in_float32
 from .._support.types import Array
 from . import schedule
 from .counts import GROUP_BANDS, SHARD_BANDS, LeastCurvature
-from .divide import NO_DIVIDE, Divide, find_divide
+from .divide import NO_DIVIDE, Divide, find_divide, ranked
 from .fit import Fit
 from .residuals import Floors
 from .sample import Sample, median, quantile
@@ -77,7 +77,8 @@ def plan_step(sample: Sample, loss: Loss, fit: Fit, is_first: bool) -> Step:
     if fit.isolated_size is not None:  # a unit from its own rows would weigh each shard wrongly
         unit = (target.has_units and fit.isolated_size) or 1.0
     elif target.has_sizes and fit.may_part_rows:
-        divide = Divide.measure(table[0], table[2], share, kind.is_even, rules.min_leaf_rows > 0)
+        counts_rows = rules.min_leaf_rows > 0
+        divide = Divide.measure(sample, table[0], table[2], share, kind.is_even, counts_rows)
     smoothing = smoothing_of(table[0], exact_u, share, this, loss.smoothing)
     least_reach = schedule.FIRST_REACH * is_first
     shape = in_float32(Shape(kind.is_even, unit, kind.min_slope, least_reach, *smoothing, *divide))
@@ -115,7 +116,7 @@ def _floors(
     actual, forecast = loss.target.levels(sample.y), loss.target.levels(sample.p)
     size, error = np.abs(actual).astype(np.float32), np.abs(forecast - actual).astype(np.float32)
     floor = median(error, share * (size <= 1.001 * quantile(size, share, 0.1)))
-    if may_part_rows and (divide := find_divide(size[size > 0])) < math.inf:
+    if may_part_rows and (divide := find_divide(ranked(size, sample))) < math.inf:
         floor = min(floor, median(error, share * (size < divide)))
     floor = max(
         floor,

@@ -5,7 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from smapeboost._loss.divide import NO_DIVIDE, Divide, find_divide
+from smapeboost._loss.divide import NO_DIVIDE, Divide, find_divide, ranked
+from smapeboost._loss.sample import Sample
 from smapeboost._loss.schedule import sway_sign
 
 
@@ -13,15 +14,21 @@ def two_groups(small_rows, ratio, large_rows=900):
     return np.r_[np.linspace(1, 1.5, small_rows) * ratio, np.linspace(1, 1.5, large_rows)]
 
 
+def sample_of(sizes, weight=1.0):
+    return Sample(sizes, sizes, weight * np.ones(len(sizes)), np.ones(len(sizes)))
+
+
 def measured(sizes, is_even, counts_rows=True):
     u = np.where(sizes < 0.5, 0.01, 0.04) * (-1) ** np.arange(len(sizes)) - 0.3
     share = np.full(len(sizes), 1 / len(sizes))
-    return Divide.measure(*np.array([u, sizes, share], "f4"), is_even, counts_rows)
+    return Divide.measure(
+        sample_of(sizes), *np.array([u, sizes, share], "f4"), is_even, counts_rows
+    )
 
 
 @pytest.mark.parametrize("strays", [[], [0.1, 0.3]])
 def test_the_divide_lies_between_the_groups(strays):
-    assert 0.015 < find_divide(np.r_[two_groups(30, 0.01), strays]) < 1
+    assert 0.015 < find_divide(np.sort(np.r_[two_groups(30, 0.01), strays])) < 1
 
 
 @pytest.mark.parametrize(
@@ -38,7 +45,14 @@ def test_the_divide_lies_between_the_groups(strays):
     ids=["no gap", "few small", "few large", "near", "constant", "two rows", "empty"],
 )
 def test_what_is_no_divide(sizes):
-    assert find_divide(sizes) == math.inf
+    assert find_divide(np.sort(sizes)) == math.inf
+
+
+@pytest.mark.parametrize(("rows", "weight", "is_found"), [(3, 100.0, True), (300, 0.01, False)])
+def test_a_group_counts_by_its_weight(rows, weight, is_found):
+    sizes = two_groups(rows, 0.01)
+    sample = sample_of(sizes, np.where(sizes < 0.5, weight, 1))
+    assert (find_divide(ranked(sizes, sample)) < 1) == is_found
 
 
 def test_large_rows_sway_by_the_spread_of_their_own_errors():

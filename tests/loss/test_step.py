@@ -89,13 +89,16 @@ def test_scaling_y_scales_the_step(data, number, power, sign):
 
 
 @each_target
+@pytest.mark.parametrize("is_free", [False, True])
 @given(columns(size, size, st.integers(0, 4).map(float)), st.integers(2, 50), st.floats(0, 1))
-def test_weights_equal_repeated_rows_but_for_the_random_factor(target, data, number, smoothing):
+def test_weights_equal_repeated_rows_but_for_the_random_factor(
+    target, is_free, data, number, smoothing
+):
     y, p, weight = data
     assume(weight.any())
     rows = np.arange(len(y)).repeat(weight.astype(int))
     options = {"target": target, "number": number, "smoothing": smoothing, "is_random": False}
-    options["is_free"] = False  # the search for a divide counts rows, as the boosters' leaves do
+    options["is_free"] = is_free
     repeated = [np.bincount(rows, each, len(y)) for each in step(y[rows], p[rows], **options)]
     np.testing.assert_allclose(step(y, p, weight, **options), repeated, rtol=1e-2)
 
