@@ -19,23 +19,21 @@ _MIDDLES = (np.arange(1024) + 0.5) / 1024  # of equal shares of the weight
 _LEAST_ROWS = 10  # on each side, of those that are searched
 _STRAY_ROWS = 2  # that may lie within the gap
 _MANY_LARGE = 0.3  # of the weight: with less, it is the large rows that are the far group
-# These two are of the large rows' total curvature over that of the small ones.
-_EVEN_CURVATURE, _UNCOUNTED = 0.3, 0.03
-_MUTED = 0.1
+_LEAST_CURVATURE = 0.3  # of the rows above a divide, over that of the rows below it
 
 
 class Divide(NamedTuple):
     size: float  # the lowest divide
     sway: float
     boost: float
-    top_size: float  # the highest divide, where there are several
+    top_size: float  # the highest divide, which may be the same
     top_boost: float
 
     @classmethod
     def measure(
-        cls, sample: Sample, u: Array, sizes: Array, share: Array, is_even: bool, counts_rows: bool
+        cls, sample: Sample, u: Array, sizes: Array, share: Array, is_even: bool
     ) -> "Divide":
-        """Look among the forecasts' sizes, for a booster that may count rows by curvature."""
+        """Look among the forecasts' sizes."""
         found = find_divides(ranked(sizes, sample))
         divides = [size for size in found if share @ (sizes > size) >= _MANY_LARGE]
         if not divides:
@@ -46,16 +44,18 @@ class Divide(NamedTuple):
         shared = np.float32(large @ u.astype(np.float64) / large.sum(dtype=np.float64))
         sway = 2 * median(np.abs(u - shared), large)
 
-        low, top = divides[0], divides[-1] if is_even and len(divides) > 1 else math.inf
-        curvature = share * (low / sizes.astype(np.float64)) ** (1 if is_even else 2)
+        low, top = divides[0], divides[-1]
+        if not is_even:
+            return NO_DIVIDE._replace(size=low, sway=sway)
+        # The large rows learn in this round, so the small ones must not take all the counts.
+        curvature = share * (low / sizes.astype(np.float64))
         small, middle, high = np.bincount(np.searchsorted([low, top], sizes), curvature, 3)
-        if not is_even:  # large rows that are too light to be split off could only disturb
-            is_muted = counts_rows and middle < _UNCOUNTED * small
-            return cls(low, sway, _MUTED if is_muted else 1.0, top, 1.0)
-        # Here the large rows learn, so the small ones must not take all the counts.
-        boost = max(_EVEN_CURVATURE * small / (middle + high), 1.0)
-        top_boost = max(_EVEN_CURVATURE * middle / high, 1.0) if high else 1.0
-        return cls(low, sway, boost, top, top_boost)
+        return cls(low, sway, _boost(small, middle + high), top, _boost(middle, high))
+
+
+def _boost(below: float, above: float) -> float:
+    """Take the total curvature on each side of a divide."""
+    return max(_LEAST_CURVATURE * below / above, 1.0)
 
 
 NO_DIVIDE = Divide(size=math.inf, sway=0.0, boost=1.0, top_size=math.inf, top_boost=1.0)

@@ -77,8 +77,7 @@ def plan_step(sample: Sample, loss: Loss, fit: Fit, is_first: bool) -> Step:
     if fit.isolated_size is not None:  # a unit from its own rows would weigh each shard wrongly
         unit = (target.has_units and fit.isolated_size) or 1.0
     elif target.has_sizes and fit.may_part_rows:
-        counts_rows = rules.min_leaf_rows > 0
-        divide = Divide.measure(sample, table[0], table[2], share, kind.is_even, counts_rows)
+        divide = Divide.measure(sample, table[0], table[2], share, kind.is_even)
     smoothing = smoothing_of(table[0], exact_u, share, this, loss.smoothing)
     least_reach = schedule.FIRST_REACH * is_first
     shape = in_float32(Shape(kind.is_even, unit, kind.min_slope, least_reach, *smoothing, *divide))

@@ -32,7 +32,7 @@ class Shape(NamedTuple):
     divide: float  # the size under which a far-small group lies, or inf
     sway: float  # what the rows above it add to their request, in sizes
     boost: float  # multiplies their smallness
-    top_divide: float  # a higher one, or inf
+    top_divide: float  # the highest one
     top_boost: float
 
 

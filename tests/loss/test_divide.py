@@ -18,12 +18,10 @@ def sample_of(sizes, weight=1.0):
     return Sample(sizes, sizes, weight * np.ones(len(sizes)), np.ones(len(sizes)))
 
 
-def measured(sizes, is_even, counts_rows=True):
+def measured(sizes, is_even):
     u = np.where(sizes < 0.5, 0.01, 0.04) * (-1) ** np.arange(len(sizes)) - 0.3
     share = np.full(len(sizes), 1 / len(sizes))
-    return Divide.measure(
-        sample_of(sizes), *np.array([u, sizes, share], "f4"), is_even, counts_rows
-    )
+    return Divide.measure(sample_of(sizes), *np.array([u, sizes, share], "f4"), is_even)
 
 
 @pytest.mark.parametrize("strays", [[], [0.1, 0.3]])
@@ -79,7 +77,5 @@ def test_an_even_round_keeps_a_middle_group_and_the_largest_countable():
     assert (divide.boost, divide.top_boost) == pytest.approx((27.5, 3.33), rel=0.01)
 
 
-def test_a_relative_round_mutes_large_rows_that_cannot_be_counted():
-    assert measured(two_groups(30, 0.01), is_even=False).boost < 1
-    assert measured(two_groups(30, 0.1), is_even=False).boost == 1
-    assert measured(two_groups(30, 0.01), is_even=False, counts_rows=False).boost == 1
+def test_a_relative_round_leaves_the_curvature_alone():
+    assert measured(two_groups(100, 1e-3), is_even=False).boost == 1
