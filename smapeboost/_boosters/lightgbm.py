@@ -189,7 +189,7 @@ class LightGBM(Library):
 
     def fit_reader(self, booster: Booster, caller: FrameType | None) -> FitReader:
         is_isolated, is_categorical = self.is_isolated(booster), _are_categorical(booster)
-        has_categories, is_free = any(is_categorical), _is_free(_settings_in_force(booster))
+        has_categories, is_free = any(is_categorical), _is_free(main_names(booster.params))
 
         def read_fit(booster: Booster) -> Fit:
             values = tuple(map(booster.params.get, _RULE_SPELLINGS))
