@@ -95,7 +95,7 @@ def test_two_far_small_groups_are_learned_from_the_middle_of_an_id(booster, unit
 @each_booster
 @pytest.mark.parametrize(
     ("settings", "limit"),
-    [({"max_depth": 1, "n_estimators": 300}, 20), ({"monotone_constraints": (0, 0, -1)}, 18)],
+    [({"max_depth": 1, "n_estimators": 300}, 20), ({"monotone_constraints": (0, 0, -1)}, 10)],
     ids=["stumps", "monotone"],
 )
 def test_trees_that_are_not_free_still_learn_the_large_rows(booster, settings, limit):
