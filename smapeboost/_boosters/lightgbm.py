@@ -59,7 +59,7 @@ _COLUMN_SHARES = ("feature_fraction", "feature_fraction_bynode")
 _RULE_NAMES = (
     *("learning_rate", "lambda_l1", "lambda_l2", "min_gain_to_split", "min_sum_hessian_in_leaf"),
     *("max_delta_step", "boosting", "xgboost_dart_mode", "seed"),
-    *("min_data_in_leaf", "min_data_per_group", "cat_l2"),
+    *("min_data_in_leaf", "min_data_per_group", "cat_l2", "num_machines"),
 )
 _RULE_SPELLINGS = [each for name in _RULE_NAMES for each in (name, *_ALIASES.get(name, "").split())]
 _LOG_LINKS = ("tweedie", "gamma", "poisson")
@@ -113,6 +113,7 @@ def _tree_rules(settings: Plain, has_categories: bool, is_free: bool) -> TreeRul
     rate = float(settings.get("learning_rate", 0.1))
     refill = 1.0 if _is_on(settings, "xgboost_dart_mode") else 1 / rate
     group_rows = has_categories * float(settings.get("min_data_per_group", 100))
+    leaf_rows = max(float(settings.get("min_data_in_leaf", 20)), group_rows)
     return TreeRules(
         rate=rate,
         seed=int(settings.get("seed", 0)),
@@ -120,7 +121,8 @@ def _tree_rules(settings: Plain, has_categories: bool, is_free: bool) -> TreeRul
         l2=float(settings.get("lambda_l2", 0)),
         category_l2=has_categories * float(settings.get("cat_l2", 10)),
         min_gain=float(settings.get("min_gain_to_split", 0)),
-        min_leaf_rows=max(float(settings.get("min_data_in_leaf", 20)), group_rows),
+        # Each worker counts its own rows alone, and gives a leaf its share.
+        min_leaf_rows=leaf_rows / int(settings.get("num_machines", 1)),
         min_leaf_curvature=float(settings.get("min_sum_hessian_in_leaf", 1e-3)),
         max_leaf=max(float(settings.get("max_delta_step", 0)), 0) or math.inf,
         # LightGBM finds one histogram by subtracting two others. Above this sum, the rounding

@@ -15,9 +15,7 @@ from .sample import Sample
 
 SPARE_ROWS = 2.0  # for each that a leaf needs, since bagging and random weights lose some
 _BANDS = 512  # of sizes, two to each power of two
-# Rows this many bands down still count, since one group spans several. A worker that cannot see
-# the others' rows may hold only part of a group, so it looks less far.
-GROUP_BANDS, SHARD_BANDS = 2, 1
+_GROUP_BANDS = 2  # rows this many bands down still count, since one group spans several
 
 
 class LeastCurvature(NamedTuple):
@@ -27,11 +25,11 @@ class LeastCurvature(NamedTuple):
 
     @classmethod
     def measure(
-        cls, sample: Sample, zero: float, unit: float, leaf_rows: float, mean: float, bands: int
+        cls, sample: Sample, zero: float, unit: float, leaf_rows: float, mean: float
     ) -> Self:
         """No row gets more than the `mean` curvature."""
         by_band, needed = np.zeros(_BANDS, f32), SPARE_ROWS * leaf_rows
-        _tabulate(sample.y, sample.p, sample.rows, zero, 1 / unit, needed, mean, bands, by_band)
+        _tabulate(sample.y, sample.p, sample.rows, zero, 1 / unit, needed, mean, by_band)
         return cls(by_band, zero, 1 / unit)
 
     def of_rows(self, y: Array, p: Array) -> Array:
@@ -56,11 +54,10 @@ def _tabulate(
     per_unit: float,
     needed: float,
     mean: float,
-    bands: int,
     by_band: Output,
 ) -> None:
     for i in range(len(y)):
-        by_band[min(_band(y[i], p[i], zero, per_unit) + bands, _BANDS - 1)] += rows[i]
+        by_band[min(_band(y[i], p[i], zero, per_unit) + _GROUP_BANDS, _BANDS - 1)] += rows[i]
     rows_as_large = 1.0
     for band in range(_BANDS - 1, -1, -1):
         rows_as_large += by_band[band]

@@ -8,7 +8,7 @@ import numpy as np
 from .._support.jit import in_float32
 from .._support.types import Array
 from . import schedule
-from .counts import GROUP_BANDS, SHARD_BANDS, LeastCurvature
+from .counts import LeastCurvature
 from .divide import NO_DIVIDE, Divide, find_divide, ranked
 from .fit import Fit
 from .residuals import Floors
@@ -85,8 +85,7 @@ def plan_step(sample: Sample, loss: Loss, fit: Fit, is_first: bool) -> Step:
     least = None
     if target.has_sizes and kind.is_even:
         leaf_rows = max(rules.min_leaf_rows, rules.min_leaf_curvature)
-        bands = GROUP_BANDS if fit.isolated_size is None else SHARD_BANDS
-        least = LeastCurvature.measure(sample, target.zero, unit, leaf_rows, unit / own_unit, bands)
+        least = LeastCurvature.measure(sample, target.zero, unit, leaf_rows, unit / own_unit)
 
     gradient, gain, curvature, inverse = mean_derivatives(table, share, shape)
     stride = unit * this.step_size
