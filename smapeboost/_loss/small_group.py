@@ -10,7 +10,7 @@ import numpy as np
 
 from .._support.averaging import weighted_quantile
 from .._support.types import Array
-from .divide import find_divides, ranked
+from .divide import find_divides
 from .fit import TreeRules
 from .sample import Sample
 
@@ -38,8 +38,9 @@ class SmallGroups(NamedTuple):
 
 def find_groups(sample: Sample, zero: float, start: float, rules: TreeRules) -> SmallGroups | None:
     """Return the groups under `start`, each with its whole way from there."""
-    ordered = ranked(np.abs(sample.y - zero), sample)
-    divides = np.array(find_divides(ordered[ordered < 2 * abs(start - zero)]))
+    # Rows count here, whatever their weight: a tree can follow a few by learning them by heart.
+    sizes = np.sort(np.abs(sample.y - zero))
+    divides = np.array(find_divides(sizes[(sizes > 0) & (sizes < 2 * abs(start - zero))]))
     if not len(divides):
         return None
     groups = SmallGroups(zero, divides, np.zeros(len(divides)))

@@ -49,3 +49,9 @@ def test_a_large_and_near_group_is_left_where_curvature_counts_the_rows():
     assert probe(sample_of(labels(200, 0.5)), 0.0, TreeRules())
     assert probe(sample_of(labels(200, 0.001)), 0.0, COUNTING)
     assert probe(sample_of(labels(50, 0.5)), 0.0, COUNTING)
+
+
+def test_a_few_rows_of_a_small_table_get_no_second_start():
+    y = np.r_[np.full(8, 0.01), np.full(52, 10.0)]
+    sample = draw_sample(y, np.full(60, 10.0), None, Fit(TreeRules(), 0), 0.0)
+    assert probe(sample, 0.0, TreeRules()) is None
