@@ -109,9 +109,10 @@ def _floors(
 
     A forecast that is smaller than its own error says nothing of the row's size. So the floors
     follow the median error of the tenth of the rows that have the smallest levels, or of
-    those below a divide if that is less.
+    those below a divide if that is less. That error is in the labels' units, in which trees add
+    up: under log1p it is a level's own near zero, and nothing beside a large level.
     """
-    actual, forecast = loss.target.levels(sample.y), loss.target.levels(sample.p)
+    actual, forecast = sample.y - loss.target.zero, sample.p - loss.target.zero
     size, error = np.abs(actual).astype(np.float32), np.abs(forecast - actual).astype(np.float32)
     floor = median(error, share * (size <= 1.001 * quantile(size, share, 0.1)))
     if may_part_rows and (divide := find_divide(ranked(size, sample))) < math.inf:

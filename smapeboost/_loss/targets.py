@@ -1,14 +1,10 @@
 """What a booster's labels are: levels, ratios or logs. SMAPE is always that of the levels."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
 from .._support.checks import non_negative, require_option
-from .._support.types import Array
 from . import kernels, residuals
 from .scoring import Pairs, Score
 
@@ -19,7 +15,6 @@ TargetName = Literal["level", "ratio", "log", "log1p"]
 class Target:
     name: str
     zero: float  # the label of a level of zero
-    levels: Callable[[Array], Array]  # of labels
     score_terms: kernels.Formula
     residual: residuals.Residual
     is_log: bool = False
@@ -40,18 +35,16 @@ class Target:
 LEVEL = Target(
     "level",
     0.0,
-    np.asarray,
     kernels.smape_of_levels,
     residuals.of_levels,
     has_units=True,
     takes_epsilon=True,
 )
-RATIO = Target("ratio", -1.0, lambda y: y + 1, kernels.smape_of_ratios, residuals.of_levels)
-LOG = Target("log", -math.inf, np.exp, kernels.smape_of_logs, residuals.of_logs, is_log=True)
+RATIO = Target("ratio", -1.0, kernels.smape_of_ratios, residuals.of_levels)
+LOG = Target("log", -math.inf, kernels.smape_of_logs, residuals.of_logs, is_log=True)
 LOG1P = Target(
     "log1p",
     0.0,
-    lambda y: np.expm1(y.clip(*kernels.LOG1P_RANGE)),
     kernels.smape_of_log1p,
     residuals.of_log1p,
     is_log=True,

@@ -26,10 +26,10 @@ def fit_and_predict(booster, target, X, y, X_new):
     return TO_LEVELS[target](model.predict(X_new).astype(float))
 
 
-def require_learned(booster, target, decades, group_rows, seed=0):
+def require_learned(booster, target, decades, group_rows, seed=0, unit=1.0):
     """The median row's error is 7% from noise alone, and 21% under the group's best constant."""
     (X, y), (X_new, y_new) = (grouped_data(10.0**decades, group_rows, seed + k) for k in (0, 1))
-    errors = np.abs(fit_and_predict(booster, target, X, y, X_new) / y_new - 1)
+    errors = np.abs(fit_and_predict(booster, target, X, unit * y, X_new) / (unit * y_new) - 1)
     assert np.median(errors[X_new[:, 2] == 1]) < 0.25
     assert np.median(errors[X_new[:, 2] == 0]) < 0.1
 
@@ -47,6 +47,13 @@ def require_learned(booster, target, decades, group_rows, seed=0):
 @example(decades=4, group_rows=ROWS // 2, seed=0)
 def test_a_group_of_any_size_ratio_is_learned(booster, target, decades, group_rows, seed):
     require_learned(booster, target, decades, group_rows, seed)
+
+
+@each_booster
+@pytest.mark.parametrize("unit", [100, 1e6])
+@pytest.mark.parametrize("decades", [-2, -4])
+def test_log1p_learns_a_far_small_group_among_large_labels(booster, decades, unit):
+    require_learned(booster, "log1p", decades, 50, unit=unit)
 
 
 @each_booster
