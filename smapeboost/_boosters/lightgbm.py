@@ -47,6 +47,7 @@ _ALIASES = {
     "lambda_l2": "lambda reg_lambda l2_regularization",
     "min_gain_to_split": "min_split_gain",
     "monotone_constraints": "mc monotonic_cst monotone_constraint",
+    "linear_tree": "linear_trees",
     "categorical_feature": "cat_column cat_feature categorical_column categorical_features",
     "num_class": "num_classes",
     "is_unbalance": "unbalance unbalanced_sets",
@@ -103,10 +104,11 @@ def _samples_columns(settings: Plain) -> bool:
 def _is_free(settings: Plain) -> bool:
     limits = int(settings.get("max_depth", 0)), int(settings.get("num_leaves", 31))
     is_monotone = "1" in _word(settings, "monotone_constraints")
-    is_inexact = _is_on(settings, "linear_tree") or _is_on(settings, "use_quantized_grad")
-    return has_spare_splits(*limits) and not (
-        is_monotone or is_inexact or _samples_columns(settings)
+    bars_columns = _samples_columns(settings) or _word(settings, "interaction_constraints").strip(
+        "[]"
     )
+    is_inexact = _is_on(settings, "linear_tree") or _is_on(settings, "use_quantized_grad")
+    return has_spare_splits(*limits) and not (is_monotone or is_inexact or bars_columns)
 
 
 def _tree_rules(settings: Plain, has_categories: bool, is_free: bool) -> TreeRules:

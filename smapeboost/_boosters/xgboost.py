@@ -70,7 +70,8 @@ def _is_free(settings: Plain) -> bool:
     limits = int(settings.get("max_depth", 0)), int(settings.get("max_leaves", 0))
     is_monotone = "1" in settings.get("monotone_constraints", "")
     shares = (float(settings.get(f"colsample_by{part}", 1)) for part in ("tree", "level", "node"))
-    return has_spare_splits(*limits) and not is_monotone and min(shares) == 1
+    bars_columns = min(shares) < 1 or settings.get("interaction_constraints", "").strip("[]")
+    return has_spare_splits(*limits) and not (is_monotone or bars_columns)
 
 
 def _tree_rules(booster: Booster, release: list[int]) -> TreeRules:

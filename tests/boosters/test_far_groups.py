@@ -8,6 +8,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from smapeboost import SMAPEObjective, SMAPERegressor, smape
+from smapeboost._loss import start
 
 ROWS = 1500
 
@@ -112,6 +113,33 @@ def test_trees_that_are_not_free_still_learn_the_large_rows(booster, settings, l
 
 
 @each_booster
+def test_a_group_s_column_does_not_bar_the_others_under_interaction_constraints(booster):
+    (X, y), (X_new, y_new) = grouped_data(0.01, 90, 0), grouped_data(1.0, 0, 1)
+    apart = [[0, 1], [2]] if booster == "lightgbm" else "[[0, 1], [2]]"
+    model = regressor(booster, objective=SMAPEObjective(), interaction_constraints=apart)
+    assert smape(y_new, model.fit(X, y).predict(X_new)) < 15
+
+
+@pytest.mark.parametrize(
+    ("booster", "settings", "probes"),
+    [
+        ("lightgbm", {}, True),
+        ("lightgbm", {"linear_trees": True}, False),
+        ("lightgbm", {"use_quantized_grad": True}, False),
+        ("lightgbm", {"colsample_bynode": 0.9}, False),
+        ("xgboost", {}, True),
+        ("xgboost", {"colsample_bylevel": 0.9}, False),
+    ],
+)
+def test_only_free_trees_get_a_second_start(booster, settings, probes, monkeypatch):
+    calls = []
+    monkeypatch.setattr(start, "probe", lambda *given: calls.append(given))
+    model = regressor(booster, objective=SMAPEObjective(), n_estimators=3, **settings)
+    model.fit(*grouped_data(0.01, 90, 0))
+    assert bool(calls) == probes
+
+
+@each_booster
 def test_zeros_do_not_hide_a_far_small_group_from_the_start(booster):
     (X, y), (X_new, y_new) = (grouped_data(1e-4, 150, seed) for seed in (0, 1))
     y[(X[:, 2] == 1) & (np.arange(ROWS) % 5 < 3)] = 0
@@ -123,8 +151,8 @@ def test_zeros_do_not_hide_a_far_small_group_from_the_start(booster):
 @each_booster
 def test_the_start_is_not_torn_by_tiny_labels_that_no_column_marks(booster):
     X, y = grouped_data(1e-3, 90, 0)
-    start = regressor(booster, objective=SMAPEObjective(), n_estimators=3).fit(X[:, :2], y)
-    assert start.predict(X[:, :2]).min() > 0.75 * np.quantile(y, 0.25)
+    model = regressor(booster, objective=SMAPEObjective(), n_estimators=3).fit(X[:, :2], y)
+    assert model.predict(X[:, :2]).min() > 0.75 * np.quantile(y, 0.25)
 
 
 def test_categories_of_very_different_sizes_keep_up_with_mae():
