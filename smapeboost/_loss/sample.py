@@ -22,6 +22,7 @@ class Sample(NamedTuple):
     p: Array
     weight: Array  # of all the rows that each stands for
     rows: Array  # how many those are
+    places: Array  # of each, among its worker's rows
 
     def quantile(self, values: Array, share: float = 0.5) -> float:
         return weighted_quantile(values, self.weight, share)
@@ -44,7 +45,8 @@ class Stratum(NamedTuple):
         own = _table(y[self.rows], p[self.rows], own_weight, math.nan, _STRATUM_SIZE)
         if own is None:
             return None
-        own[2:] *= self.stride
+        own[2:4] *= self.stride
+        own[4] = self.rows[own[4].astype(np.intp)]
         sizes = np.abs(table[0] - self.zero)
         return np.hstack([table.compress((sizes == 0) | (sizes >= self.divide), axis=1), own])
 
@@ -70,12 +72,12 @@ def draw_sample(
             return Sample(*table)
     if fit.isolated_size is None:
         raise ValueError("sample_weight is all zero: at least one weight must be above zero")
-    return Sample(*np.ones((4, 1)))  # this shard adds nothing to the trees, so any step will do
+    return Sample(*np.ones((5, 1)))  # this shard adds nothing to the trees, so any step will do
 
 
 def _table(y: Array, p: Array, weight: Array | None, skipped: float, size: int) -> Array | None:
-    """Return the fields of a `Sample` as four rows, or None if the input is not valid."""
-    table = np.empty((4, min(len(y), size)))
+    """Return the fields of a `Sample` as five rows, or None if the input is not valid."""
+    table = np.empty((5, min(len(y), size)))
     count = _sample_rows(y, p, weight, skipped, table)
     return table[:, :count] if count >= 0 else None
 
@@ -106,7 +108,7 @@ def _sample_rows(y: Array, p: Array, weight: Array | None, skipped: float, table
             if w != 0:
                 if not (w > 0 and abs(y[i]) + abs(p[i]) + w < LARGEST_ERROR):
                     return -1
-                table[0, count], table[1, count] = y[i], p[i]
+                table[0, count], table[1, count], table[4, count] = y[i], p[i], i
                 table[2, count], table[3, count] = w * (stop - start), stop - start
                 count += y[i] != skipped
                 break

@@ -1,9 +1,10 @@
 """Groups whose labels lie so far under the start that ordinary rounds would never get there.
 
-Their rows may be outliers that no column marks. So one tree is asked to take them a little of the
-way, and only if it does is the next tree asked for the rest.
+Their rows may be outliers that no column marks. So one tree is asked to take most of them a little
+of the way. Only if those that it was not shown move too is the next tree asked for the rest.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ from .sample import Sample
 
 PROBE_ROUND, MOVE_ROUND = 1, 2
 _PROBE = 0.02  # of the way
-_FOLLOWED_SHARE = 0.8  # of a group's rows
+_HIDDEN_SHARE = 0.25  # of a group's rows
+_FOLLOWED_SHARE = 0.8  # of those hidden
 # A booster that counts rows by curvature neglects the large ones once a group has arrived.
 # So there, a group with this many rows and within this ratio is left to ordinary rounds.
 _MANY_ROWS, _MANY_SHARE, _NEAR_RATIO = 100, 0.04, 1000.0
@@ -26,6 +28,7 @@ class SmallGroups(NamedTuple):
     zero: float  # the label of a level of zero
     divides: Array  # the upper limit of each group's sizes, in rising order
     moves: Array  # what a tree should add to each group's predictions
+    is_probe: bool = False
 
     def numbers(self, y: Array) -> Array:
         """Return each row's group. Large rows and zeros get the number after the last."""
@@ -35,10 +38,19 @@ class SmallGroups(NamedTuple):
     def moves_of(self, y: Array) -> Array:
         return np.append(self.moves, 0.0)[self.numbers(y)]
 
+    def weights_of(self, y: Array) -> Array:
+        """A zero says nothing of its side of a divide. A probe keeps each group's total weight."""
+        shown = ~_is_hidden(np.arange(len(y))) / (1 - _HIDDEN_SHARE) if self.is_probe else 1.0
+        return np.where(self.moves_of(y) != 0, shown, y != self.zero)
+
+
+def _is_hidden(places: Array) -> Array:
+    return places * math.sqrt(2) % 1 < _HIDDEN_SHARE
+
 
 def find_groups(sample: Sample, zero: float, start: float, rules: TreeRules) -> SmallGroups | None:
     """Return the groups under `start`, each with its whole way from there."""
-    # Rows count here, whatever their weight: a tree can follow a few by learning them by heart.
+    # Rows count here, whatever their weight, since a tree could learn a few by heart.
     sizes = np.sort(np.abs(sample.y - zero))
     divides = np.array(find_divides(sizes[(sizes > 0) & (sizes < 2 * abs(start - zero))]))
     if not len(divides):
@@ -55,7 +67,7 @@ def find_groups(sample: Sample, zero: float, start: float, rules: TreeRules) -> 
 
 def probe(sample: Sample, zero: float, rules: TreeRules) -> SmallGroups | None:
     groups = find_groups(sample, zero, sample.quantile(sample.p), rules)
-    return groups and groups._replace(moves=_PROBE * groups.moves)
+    return groups and groups._replace(moves=_PROBE * groups.moves, is_probe=True)
 
 
 def follow_up(sample: Sample, zero: float, rules: TreeRules) -> SmallGroups | None:
@@ -67,8 +79,9 @@ def follow_up(sample: Sample, zero: float, rules: TreeRules) -> SmallGroups | No
     moved = sample.p - _median(sample.p, sample, numbers == len(moves))
     for number, way in enumerate(groups.moves):
         is_in = numbers == number
-        is_followed = np.abs(moved[is_in] - _PROBE * way) < 0.5 * _PROBE * abs(way)
-        if np.average(is_followed, weights=sample.weight[is_in]) >= _FOLLOWED_SHARE:
+        hidden = sample.weight * (is_in & _is_hidden(sample.places))
+        is_followed = np.abs(moved - _PROBE * way) < 0.5 * _PROBE * abs(way)
+        if hidden @ is_followed >= _FOLLOWED_SHARE * hidden.sum() > 0:
             moves[number] = _median(sample.y - sample.p, sample, is_in)
     return groups._replace(moves=moves) if moves.any() else None
 

@@ -73,7 +73,7 @@ class Start(NamedTuple):
             if self.groups:
                 moves = self.groups.moves_of(y)
                 request = np.where(moves != 0, moves, request)
-                curvature *= y != self.groups.zero  # a zero says nothing of its side of the divide
+                curvature *= self.groups.weights_of(y)
             gradient[:] = -request * curvature
             return bool(is_valid and ((curvature >= 0) & (curvature < math.inf)).all())
 

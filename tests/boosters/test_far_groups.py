@@ -155,6 +155,14 @@ def test_the_start_is_not_torn_by_tiny_labels_that_no_column_marks(booster):
     assert model.predict(X[:, :2]).min() > 0.75 * np.quantile(y, 0.25)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_outliers_that_a_tree_can_learn_by_heart_get_no_second_start(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(100, 12)), np.where(np.arange(100) < 12, 0.02, 20.0)
+    model = regressor("xgboost", objective=SMAPEObjective(), n_estimators=3, max_depth=8)
+    assert model.fit(X, y * rng.lognormal(0, 0.1, 100)).predict(X).min() > 1
+
+
 def test_categories_of_very_different_sizes_keep_up_with_mae():
     rng = np.random.default_rng(3)
     X = pd.DataFrame({"x": rng.normal(size=6000), "shop": rng.integers(10, size=6000)})

@@ -15,7 +15,7 @@ def two_groups(small_rows, ratio, large_rows=900):
 
 
 def sample_of(sizes, weight=1.0):
-    return Sample(sizes, sizes, weight * np.ones(len(sizes)), np.ones(len(sizes)))
+    return Sample(sizes, sizes, weight * np.ones(len(sizes)), np.ones(len(sizes)), None)
 
 
 def measured(sizes, is_even):
