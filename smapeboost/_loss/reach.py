@@ -2,7 +2,8 @@
 
 A row that is far from its label may be an outlier, or one of a group that has yet to be learned.
 The trees tell them apart. An outlier is outvoted in its leaf and hardly moves, while a group gets
-a leaf of its own and moves as far as it asked. So a row may ask for a multiple of its last move.
+a leaf of its own and moves as far as it asked. So a row may ask for a multiple of its last move,
+if that was towards its label.
 """
 
 import numpy as np
@@ -39,7 +40,8 @@ def _follow(
     y: Array, p: Array, per_pace: float, growth: float, decay: float, last: Output, reach: Output
 ) -> None:
     for i in range(len(y)):
-        granted = abs(f32(p[i]) - last[i]) * f32(per_pace)
+        move = (f32(p[i]) - last[i]) * f32(per_pace)
+        granted = move if f32(y[i]) > last[i] else -move
         hurried = min(f32(_FAR) * abs(f32(p[i] - y[i])), f32(FAST_GROWTH) * granted)
         reach[i] = max(max(f32(growth) * granted, hurried), f32(decay) * reach[i])
         last[i] = p[i]

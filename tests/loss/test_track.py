@@ -21,6 +21,12 @@ def test_a_row_that_moved_may_ask_for_more_and_a_reach_decays():
     np.testing.assert_allclose(reach.update(Y, moved, 3, 0.1, growth=2), [2 * DECAY, 0], rtol=1e-6)
 
 
+def test_a_row_that_was_carried_away_from_its_label_gains_no_reach():
+    reach = Reach(np.zeros(2), round_=1, pace=0.1)
+    grown = reach.update(np.array([10.0, -10.0]), np.full(2, -0.1), 2, 0.1, growth=2)
+    np.testing.assert_allclose(grown, [0, 2], rtol=1e-6)
+
+
 def test_a_row_that_is_very_far_grows_its_reach_faster():
     reach = Reach(np.zeros(2), round_=1, pace=0.1)
     grown = reach.update(np.array([10, 1e6]), np.full(2, 0.1), 2, 0.1, growth=2)
