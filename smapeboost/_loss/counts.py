@@ -29,7 +29,8 @@ class LeastCurvature(NamedTuple):
     ) -> Self:
         """No row gets more than the `mean` curvature."""
         by_band, needed = np.zeros(_BANDS, f32), SPARE_ROWS * leaf_rows
-        _tabulate(sample.y, sample.p, sample.rows, zero, 1 / unit, needed, mean, by_band)
+        rows = sample.weight * (sample.rows.sum() / sample.weight.sum())  # as the booster counts
+        _tabulate(sample.y, sample.p, rows, zero, 1 / unit, needed, mean, by_band)
         return cls(by_band, zero, 1 / unit)
 
     def of_rows(self, y: Array, p: Array) -> Array:

@@ -139,6 +139,13 @@ def test_only_free_trees_get_a_second_start(booster, settings, probes, monkeypat
     assert bool(calls) == probes
 
 
+def test_large_rows_are_learned_beside_a_far_small_group_of_heavy_weights():
+    (X, y), (X_new, y_new) = grouped_data(1e-3, 75, 0), grouped_data(1.0, 0, 1)
+    model = regressor("lightgbm", objective=SMAPEObjective())
+    model.fit(X, y, sample_weight=1 + 99 * X[:, 2])
+    assert smape(y_new, model.predict(X_new)) < 15
+
+
 @each_booster
 def test_zeros_do_not_hide_a_far_small_group_from_the_start(booster):
     (X, y), (X_new, y_new) = (grouped_data(1e-4, 150, seed) for seed in (0, 1))
