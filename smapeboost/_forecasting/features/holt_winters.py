@@ -110,11 +110,13 @@ def _smooth(
             for i in range(len(seen)):
                 miss = values[i] - level[i] - damping * trend[i] - share * slopes[i] - season[i]
                 error[i] = miss if miss == miss else 0.0
-            for i in range(len(seen)):
-                far = values[i] - expected[i] - season[i]
-                far = far if far == far else error[i]
-                size = (1 - far_share) * abs(error[i]) + far_share * abs(far)
+                size = (1 - far_share) * abs(error[i])
                 loss[i] = decay * loss[i] + (size if least[i] < 1 else 0.0)
+            if far_share:
+                for i in range(len(seen)):
+                    far = values[i] - expected[i] - season[i]
+                    far = far if far == far else error[i]
+                    loss[i] += far_share * abs(far) if least[i] < 1 else 0.0
             for i in range(len(seen)):
                 change, slant = max(alpha, least[i]) * error[i], known[i] * damping * trend[i]
                 level[i] += slant + change

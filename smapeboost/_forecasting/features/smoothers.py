@@ -37,8 +37,10 @@ def known_median(windows: Array) -> Array:
 
 def sizes_of(windows: Array) -> Array:
     """A zero says that there was no sale, and nothing of a sale's size, unless signs are mixed."""
+    if not (is_zero := windows == 0).any():
+        return windows
     is_signed = (windows < 0).any(axis=1, keepdims=True) & (windows > 0).any(axis=1, keepdims=True)
-    return np.where((windows == 0) & ~is_signed, np.nan, windows)
+    return np.where(is_zero & ~is_signed, np.nan, windows)
 
 
 def seasonal_indices(
@@ -106,13 +108,12 @@ def _sum_ratios_to_trend(
 def linear_fit(windows: Array, width: int) -> Array:
     """Return the least-squares line's value at the origin, its slope, and the correlation."""
     x = windows[:, -width:]
-    time = np.where(x == x, np.arange(1.0 - x.shape[1], 1), np.nan)
-    mean, middle = tail_mean(x, width), tail_mean(time, width)
-    x, time = x - mean[:, None], time - middle[:, None]
-    covariance, spread, variance = (
-        tail_mean(a * b, width) for a, b in ((x, time), (time, time), (x, x))
-    )
+    mean, time, is_known = tail_mean(x, width), np.arange(1.0 - x.shape[1], 1), x == x
+    x = np.where(is_known, x - mean[:, None], 0)
+    count, times, squares = (is_known @ np.vander(time, 3, increasing=True)).T
     with np.errstate(all="ignore"):
+        middle, covariance, variance = times / count, x @ time / count, np.einsum("ij,ij->i", x, x) / count
+        spread = squares / count - middle**2
         slope = np.where(spread > 0, covariance / spread, 0.0)
         return np.array(
             [mean - slope * middle, slope, covariance / np.sqrt(spread * variance + 1e-24)]
