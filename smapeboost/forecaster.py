@@ -58,8 +58,7 @@ class PanelForecaster(Saved):
     strategy : {"auto", "direct", "chain"}
         "direct" scales every step from the last known value. "chain" forecasts one step at a
         time and feeds each forecast into the next. "auto" combines both with statistical
-        forecasts, and leaves "direct" out from 30,000 points. For a `RatioTargetRegressor`, or
-        with `decide=False`, it is "direct".
+        forecasts. For a `RatioTargetRegressor`, or with `decide=False`, it is "direct".
     id_col, time_col, target_col : str
         The frame's columns. `id_col` may be a list, such as shop and item. One series needs none.
     max_rows : int

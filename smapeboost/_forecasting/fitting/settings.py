@@ -30,9 +30,7 @@ from ..model import Model
 from .training import Trainer
 
 DEFAULT_MAX_ROWS = 75_000
-# A chain has one row a point. With fewer of them, the direct strategy's many rows earn their time.
-_POINTS_FOR_TREES, _POINTS_FOR_CHAIN_ALONE = 300, 30_000
-_TRIAL_POINTS = 50_000
+_POINTS_FOR_TREES, _TRIAL_POINTS = 300, 50_000
 MAX_HORIZON, MAX_SEASON, MAX_FORECASTS = 10_000, 20_000, 50_000_000
 
 
@@ -126,10 +124,8 @@ class Settings:
         combines = may_combine and self.strategy == "auto"
         names = [self.strategy] if self.strategy in STRATEGIES else ["direct"]
         if combines:
-            points = history.lengths.sum()
-            names = list(STRATEGIES) if points < _POINTS_FOR_CHAIN_ALONE else ["chain"]
-            if points < _POINTS_FOR_TREES and not reader.schema.future_cols:
-                names = []
+            has_trees = history.lengths.sum() >= _POINTS_FOR_TREES or reader.schema.future_cols
+            names = list(STRATEGIES) if has_trees else []
         strategies = [STRATEGIES[name] for name in names]
         rules = combines, is_guarded, takes_effects_out
         tuning = int(self.max_rows), int(self.seed), float(self.epsilon)

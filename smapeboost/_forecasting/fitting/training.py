@@ -214,6 +214,9 @@ class Trainer:
         recent = max(4 * self.horizon, 2 * features.season, enough)
         points = int(np.minimum(history.lengths, recent).sum())
         most = min(max_rows, max(_ROWS_A_POINT * points, _CHEAP_ROWS))
+        if steps > 1 and len(self.strategies) > 1:
+            # Beside a chain, the direct strategy is a second opinion, for which few rows will do.
+            most = min(most, int(_CHEAP_ROWS * (max_rows / self.max_rows) ** 0.5))
         rows = history.sample(steps, recent, most, self.seed)
         return _table(history, _without_stray_signs(history, rows), features)
 
