@@ -8,7 +8,6 @@ import pandas as pd
 
 from .._estimators.base import AnchoredRegressor
 from .._estimators.blending import combine
-from .._estimators.lattice import is_multiple, round_signed
 from .._estimators.saving import State, from_json
 from .._panel.history import History, Rows
 from .._support.archive import ReadMember
@@ -82,7 +81,7 @@ class Model:
         tails = adjusted.tails(rows, self.features.reach, horizon)
         limits = guards.ceilings(tails, horizon)
         forecasts = {
-            name: STRATEGIES[name].forecast(regressor, self.features, tails, limits)
+            name: STRATEGIES[name].forecast(regressor, self.features, tails, limits, self.unit)
             for name, regressor in self.regressors.items()
             if name in self.weights or not self.weights
         }
@@ -100,9 +99,7 @@ class Model:
         if len(self.weights) > 1:
             weights = np.array(list(self.weights.values()))
             forecasts = combine(stacked.reshape(-1, len(weights)), weights).reshape(forecasts.shape)
-        if self.unit:
-            is_whole = is_multiple(np.abs(anchors), self.unit)
-            forecasts = np.where(is_whole, round_signed(forecasts, self.unit), forecasts)
+        forecasts = guards.in_units(forecasts, anchors, self.unit)
         return np.where(np.isnan(anchors), np.nan, forecasts + 0.0)  # -0 + 0 is 0
 
     def importances(self) -> pd.Series:

@@ -9,6 +9,9 @@ from ..._estimators.base import AnchoredRegressor
 from ..._panel.history import History, Rows
 from ..._support.types import Array
 from ..features.table import ANCHOR, FeatureSet
+from .guards import in_units
+
+Trees = AnchoredRegressor | None
 
 
 class Direct:
@@ -25,7 +28,7 @@ class Direct:
         return rows
 
     def forecast(
-        self, model: AnchoredRegressor | None, features: FeatureSet, tails: History, limits: Array
+        self, model: Trees, features: FeatureSet, tails: History, limits: Array, unit: float
     ) -> Array:
         """Return a row of steps for each series, none larger than its limit."""
         horizon = limits.shape[1]
@@ -46,15 +49,16 @@ class Chain:
         return Rows(targets[:, 0], targets[:, 1] - 1, np.ones(len(targets), dtype=np.int64))
 
     def forecast(
-        self, model: AnchoredRegressor | None, features: FeatureSet, tails: History, limits: Array
+        self, model: Trees, features: FeatureSet, tails: History, limits: Array, unit: float
     ) -> Array:
         tails, forecasts = deepcopy(tails), np.empty(limits.shape)
         rows = tails.last_origins()
         for forecast, limit in zip(forecasts.T, limits.T, strict=True):
             forecast[:] = _predict(model, features.table(tails, rows)).clip(-limit, limit)
-            index = tails.index(rows)
-            tails.values[index] = tails.inputs[index] = forecast
-            tails.anchors[index] = np.where(forecast != 0, forecast, tails.anchors_at(rows))
+            # Trees that only ever saw whole counts would take a count of 0.999 for a change.
+            index, anchors = tails.index(rows), tails.anchors_at(rows)
+            tails.values[index] = tails.inputs[index] = seen = in_units(forecast, anchors, unit)
+            tails.anchors[index] = np.where(seen != 0, seen, anchors)
             rows = rows._replace(origin=rows.origin + 1)
         return forecasts
 
@@ -63,7 +67,7 @@ Strategy = Direct | Chain
 STRATEGIES: dict[str, Strategy] = {"direct": Direct(), "chain": Chain()}
 
 
-def _predict(model: AnchoredRegressor | None, X: pd.DataFrame) -> Array:
+def _predict(model: Trees, X: pd.DataFrame) -> Array:
     """With no model, repeat the last value."""
     anchor = X[ANCHOR].to_numpy()
     if model is None:

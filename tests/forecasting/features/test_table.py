@@ -1,6 +1,7 @@
 import re
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -104,12 +105,20 @@ def test_a_chain_sees_at_each_step_what_training_would_have():
 
     oracle = Oracle()
     Chain().forecast(
-        oracle, FEATURES, HISTORY.tails(ROW, FEATURES.reach, 6), np.full((1, 6), np.inf)
+        oracle, FEATURES, HISTORY.tails(ROW, FEATURES.reach, 6), np.full((1, 6), np.inf), 0.0
     )
     rows = Rows(np.zeros(6, dtype=int), 39 + np.arange(6), np.ones(6, dtype=int))
     pd.testing.assert_frame_equal(
         pd.concat(oracle.tables, ignore_index=True), FEATURES.table(HISTORY, rows)
     )
+
+
+def test_a_chain_of_counts_is_fed_whole_counts():
+    tables = []
+    nearly_one = SimpleNamespace(predict=lambda X: tables.append(X) or np.array([0.98]))
+    tails = HISTORY.with_values(np.ones(len(Y))).tails(ROW, FEATURES.reach, 3)
+    Chain().forecast(nearly_one, FEATURES, tails, np.full((1, 3), np.inf), 1.0)
+    assert tables[-1].loc[0, ["anchor", "lag1", "lag2", "lag3"]].tolist() == [1, 1, 1, 1]
 
 
 def test_date_parts_are_kept_only_where_the_history_repeats_them():
