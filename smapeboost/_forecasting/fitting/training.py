@@ -218,6 +218,9 @@ class Trainer:
             # Beside a chain, the direct strategy is a second opinion, for which few rows will do.
             most = min(most, int(_CHEAP_ROWS * (max_rows / self.max_rows) ** 0.5))
         rows = history.sample(steps, recent, most, self.seed)
+        # Trees would take bad last values, which no later row contradicts, for the new normal.
+        is_last = rows.origin + rows.step == history.lengths[rows.series] - 1
+        rows = rows.take(~(is_last & np.isnan(history.inputs[history.index(rows)])))
         return _table(history, _without_stray_signs(history, rows), features)
 
     def _validation_table(self, strategy: Strategy, features: FeatureSet) -> Table | None:

@@ -25,6 +25,7 @@ def test_one_bad_last_value_does_not_scale_the_horizon_but_two_are_a_new_level(s
     series[3, -2] *= 5
     result = forecasts(series, strategy=strategy)
     np.testing.assert_allclose(result[:3], 55, rtol=0.15)
+    np.testing.assert_allclose(result[4:], 55, rtol=0.1)
     assert result[3, 0] > 120
 
 
