@@ -79,7 +79,8 @@ def plan_step(sample: Sample, loss: Loss, fit: Fit, is_first: bool) -> Step:
     elif target.has_sizes and fit.may_part_rows:
         divide = Divide.measure(sample, table[0], table[2], share, kind.is_even)
     smoothing = smoothing_of(table[0], exact_u, share, this, loss.smoothing)
-    least_reach = schedule.FIRST_REACH * is_first
+    # Where curvature counts the rows, no tree has yet moved a far group, so it has no reach.
+    least_reach = schedule.FIRST_REACH * (is_first and rules.min_leaf_rows > 0)
     shape = in_float32(Shape(kind.is_even, unit, kind.min_slope, least_reach, *smoothing, *divide))
 
     least = None

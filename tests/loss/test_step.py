@@ -242,3 +242,10 @@ def test_a_season_that_matches_the_sampling_stride_does_not_bias_the_sample():
     sample = sample_of(y, y)
     assert np.bincount(sample.y.astype(int)).min() > 120
     assert sample.weight.sum() == len(y)
+
+
+@pytest.mark.parametrize(("leaf_rows", "has_reach"), [(20, True), (0, False)])
+def test_the_first_reach_is_for_boosters_that_count_rows_by_curvature(leaf_rows, has_reach):
+    fit = Fit(TreeRules(min_leaf_rows=leaf_rows), 1)
+    plan = plan_step(sample_of(*RNG.normal(size=(2, 100))), Loss(LOG, None, 0.0), fit, True)
+    assert (plan.shape.least_reach > 0) == has_reach
