@@ -4,7 +4,6 @@ Their rows may be outliers that no column marks. So one tree is asked to take mo
 of the way. Only if those that it was not shown move too is the next tree asked for the rest.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -40,12 +39,14 @@ class SmallGroups(NamedTuple):
 
     def weights_of(self, y: Array) -> Array:
         """A zero says nothing of its side of a divide. A probe keeps each group's total weight."""
-        shown = ~_is_hidden(np.arange(len(y))) / (1 - _HIDDEN_SHARE) if self.is_probe else 1.0
-        return np.where(self.moves_of(y) != 0, shown, y != self.zero)
+        numbers, is_shown = self.numbers(y), ~(self.is_probe & _is_hidden(np.arange(len(y))))
+        scale = np.bincount(numbers) / np.maximum(np.bincount(numbers, is_shown), 1)
+        return np.where(self.moves_of(y) != 0, is_shown * scale[numbers], y != self.zero)
 
 
 def _is_hidden(places: Array) -> Array:
-    return places * math.sqrt(2) % 1 < _HIDDEN_SHARE
+    """Draw at random, since any pattern could match that of a panel's rows."""
+    return np.random.default_rng(0).random(places.max(initial=0) + 1)[places] < _HIDDEN_SHARE
 
 
 def find_groups(sample: Sample, zero: float, start: float, rules: TreeRules) -> SmallGroups | None:
@@ -77,9 +78,10 @@ def follow_up(sample: Sample, zero: float, rules: TreeRules) -> SmallGroups | No
         return None
     numbers, moves = groups.numbers(sample.y), np.zeros(len(groups.moves))
     moved = sample.p - _median(sample.p, sample, numbers == len(moves))
+    is_hidden = _is_hidden(sample.places.astype(np.intp))
     for number, way in enumerate(groups.moves):
         is_in = numbers == number
-        hidden = sample.weight * (is_in & _is_hidden(sample.places))
+        hidden = sample.weight * (is_in & is_hidden)
         is_followed = np.abs(moved - _PROBE * way) < 0.5 * _PROBE * abs(way)
         if hidden @ is_followed >= _FOLLOWED_SHARE * hidden.sum() > 0:
             moves[number] = _median(sample.y - sample.p, sample, is_in)

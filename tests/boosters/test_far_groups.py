@@ -139,6 +139,16 @@ def test_only_free_trees_get_a_second_start(booster, settings, probes, monkeypat
     assert bool(calls) == probes
 
 
+@pytest.mark.parametrize(("shops", "days"), [(70, 30), (99, 30), (64, 21)])
+@pytest.mark.parametrize("shop", [1, 20, 41])
+def test_one_far_small_shop_gets_its_second_start_in_rows_sorted_by_day(shops, days, shop):
+    rng, is_small = np.random.default_rng(shop), np.arange(shops * days) % shops == shop
+    X = np.c_[rng.normal(size=len(is_small)), is_small]
+    y = 20 * 1e-4**is_small * rng.lognormal(0, 0.1, len(X))
+    model = regressor("lightgbm", objective=SMAPEObjective(), n_estimators=3).fit(X, y)
+    assert smape(y[is_small], model.predict(X[is_small])) < 30
+
+
 def test_large_rows_are_learned_beside_a_far_small_group_of_heavy_weights():
     (X, y), (X_new, y_new) = grouped_data(1e-3, 75, 0), grouped_data(1.0, 0, 1)
     model = regressor("lightgbm", objective=SMAPEObjective())
