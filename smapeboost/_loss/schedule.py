@@ -25,7 +25,8 @@ SHIFTING_TIME, NARROWING_TIME, SLOWING_TIME = 3.0, 12.0, 20.0
 STEP, DAMPING = 1.7, 1.8
 # A fit at a small learning rate starts with longer steps. At a high one they would overshoot.
 EARLY_STEP, EARLY_TIME, EARLY_LAG = 4.5, 0.7, 9
-FIRST_REACH = 2.0  # in sizes, for the round that has no earlier move to go by
+# For the round that has no earlier move to go by: the less of these, in sizes and typical errors.
+FIRST_REACH, FIRST_REACH_RESIDUALS = 2.0, 7.0
 MAX_PACE = 0.7  # of the step size times the learning rate
 MANY_ROWS = 300_000
 TAIL_POWER, TAIL_ROWS = 8.0, 50_000

@@ -80,7 +80,7 @@ def plan_step(sample: Sample, loss: Loss, fit: Fit, is_first: bool) -> Step:
         divide = Divide.measure(sample, table[0], table[2], share, kind.is_even)
     smoothing = smoothing_of(table[0], exact_u, share, this, loss.smoothing)
     # Where curvature counts the rows, no tree has yet moved a far group, so it has no reach.
-    least_reach = schedule.FIRST_REACH * (is_first and rules.min_leaf_rows > 0)
+    least_reach = _first_reach(table[0], share) if is_first and rules.min_leaf_rows else 0.0
     shape = in_float32(Shape(kind.is_even, unit, kind.min_slope, least_reach, *smoothing, *divide))
 
     least = None
@@ -95,6 +95,11 @@ def plan_step(sample: Sample, loss: Loss, fit: Fit, is_first: bool) -> Step:
     scale = in_float32(Scale(factor * this.step_size, factor, schedule.JITTER * fit.is_random))
     pace = rules.rate * this.step_size
     return Step(target, floors, shape, scale, least, pace, factor * means.gain)
+
+
+def _first_reach(u: Array, share: Array) -> float:
+    """With much more than the noise, a single outlier would carry off its whole leaf."""
+    return min(schedule.FIRST_REACH, schedule.FIRST_REACH_RESIDUALS * 2 * median(np.abs(u), share))
 
 
 def _residuals(sample: Sample, target: Target, floors: Floors) -> Array:

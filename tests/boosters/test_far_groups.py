@@ -180,6 +180,14 @@ def test_outliers_that_a_tree_can_learn_by_heart_get_no_second_start(seed):
     assert model.fit(X, y * rng.lognormal(0, 0.1, 100)).predict(X).min() > 1
 
 
+def test_one_outlier_does_not_carry_off_its_leaf_where_the_noise_is_small():
+    rng = np.random.default_rng(0)
+    X, logs = rng.normal(size=(2000, 3)), rng.normal(0, 0.01, 2000)
+    logs[0] = 4
+    model = regressor("lightgbm", objective=SMAPEObjective("log"), n_estimators=3).fit(X, logs)
+    assert np.abs(model.predict(X)).max() < 0.01
+
+
 def test_categories_of_very_different_sizes_keep_up_with_mae():
     rng = np.random.default_rng(3)
     X = pd.DataFrame({"x": rng.normal(size=6000), "shop": rng.integers(10, size=6000)})
