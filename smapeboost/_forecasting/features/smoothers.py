@@ -112,11 +112,9 @@ def linear_fit(windows: Array, width: int) -> Array:
     x = np.where(is_known, x - mean[:, None], 0)
     count, times, squares = (is_known @ np.vander(time, 3, increasing=True)).T
     with np.errstate(all="ignore"):
-        middle, covariance, variance = (
-            times / count,
-            x @ time / count,
-            np.einsum("ij,ij->i", x, x) / count,
-        )
+        middle, variance = times / count, np.einsum("ij,ij->i", x, x) / count
+        # The sum of x is the mean's rounding error, which would pass for a constant's slope.
+        covariance = (x @ time - middle * x.sum(axis=1)) / count
         spread = squares / count - middle**2
         slope = np.where(spread > 0, covariance / spread, 0.0)
         return np.array(

@@ -22,6 +22,11 @@ def test_the_line_is_that_of_least_squares():
     assert smoothers.linear_fit(x, 20)[:, 0] == pytest.approx(expected)
 
 
+def test_a_long_constant_has_no_correlation_with_time():
+    windows = np.linspace(0.1, 3, 30)[:, None].repeat(2016, axis=1)
+    assert np.abs(smoothers.linear_fit(windows, 2016)[2]).max() < 1e-6
+
+
 def smoothed(windows, alphas, beta=0.0, damping=0.0, gamma=0.0, season=1):
     grid = np.array([(alpha, beta, damping, gamma, 0) for alpha in alphas]).T
     patterns, slopes = np.zeros((len(windows), season)), np.zeros(len(windows))
