@@ -16,7 +16,7 @@ class Kind(NamedTuple):
 # A relative round weighs rows as SMAPE does, which leaves far and large rows too little curvature
 # to be split off. An even round gives them enough.
 RELATIVE = Kind(is_even=False, width=3.0, size_floor=1.0, min_slope=0.1)
-EVEN = Kind(is_even=True, width=5.0, size_floor=4.0, min_slope=0.4)
+EVEN = Kind(is_even=True, width=5.0, size_floor=1.4, min_slope=0.4)
 KINDS = (RELATIVE, EVEN)
 
 JITTER = 0.7  # each row's random weight is uniform within this distance of 1

@@ -188,6 +188,15 @@ def test_one_outlier_does_not_carry_off_its_leaf_where_the_noise_is_small():
     assert np.abs(model.predict(X)).max() < 0.01
 
 
+def test_tiny_labels_that_a_column_makes_likely_are_reached():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(6000, 6))
+    y = 20 * np.exp(0.4 * X[:, 0] + 0.2 * X[:, 1] + 0.1 * rng.normal(size=6000))
+    y[rng.random(6000) < 1 / (1 + np.exp(3 - 4 * X[:, 2]))] = 0.01
+    forecasts = fit_and_predict("lightgbm", "level", X[:3000], y[:3000], X[3000:])
+    assert smape(y[3000:], forecasts) < 54  # MAE scores 46, and a constant 78
+
+
 def test_categories_of_very_different_sizes_keep_up_with_mae():
     rng = np.random.default_rng(3)
     X = pd.DataFrame({"x": rng.normal(size=6000), "shop": rng.integers(10, size=6000)})
