@@ -15,6 +15,7 @@ from .guards import SHORT_RUN
 LAST, SMOOTH = "last_value", "smoothing"
 _LEAST_RECENT = 24  # points from which the chance of a sale is taken, in whole seasons
 _EVEN_CHANCE = 0.6  # above a half, because a forecast that meets a sale still misses its size
+_PLAIN_CYCLES = 2  # with no season, added so that sales in one month of two years prove little
 
 
 def statistical_forecasts(tails: History, features: FeatureSet, horizon: int) -> dict[str, Array]:
@@ -37,7 +38,9 @@ def statistical_forecasts(tails: History, features: FeatureSet, horizon: int) ->
     chance = _chance_of_sale(sold, season)[:, None]
     indices = seasonal_indices(sold, season, uses_ends=True)[0][:, np.arange(horizon) % season]
     # The edges of a stock-out lower an index too, so only one that is under a half counts against.
-    indices = np.where(indices < 0.5, indices, np.maximum(indices, 1))
+    cycles = np.sum(sold == sold, axis=1, keepdims=True) / season
+    raised = 1 + np.maximum(indices - 1, 0) * cycles / (cycles + _PLAIN_CYCLES)
+    indices = np.where(indices < 0.5, indices, raised)
     forecasts = {
         LAST: np.where(chance <= _EVEN_CHANCE, 0, anchor).repeat(horizon, axis=1),
         SMOOTH: np.where(chance * indices <= _EVEN_CHANCE, 0, size),

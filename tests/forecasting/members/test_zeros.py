@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from helpers import long_frame, quick_forecaster
 
-from smapeboost import bias
+from smapeboost import PanelForecaster, bias
 
 DAYS = pd.date_range("2024-01-01", periods=150)
 
@@ -77,3 +77,10 @@ def test_with_no_trees_a_sale_is_forecast_where_it_is_likely(sells, expected):
     model = quick_forecaster(horizon=7).fit(long_frame(steady(1) * sells, DAYS))
     assert model.regressor_ is None
     np.testing.assert_allclose(model.predict()["forecast"], 100 * np.array(expected), rtol=0.15)
+
+
+@pytest.mark.parametrize(("weeks", "monday"), [(2, 0), (10, 1)])
+def test_a_weekday_s_sales_are_forecast_only_on_enough_evidence(weeks, monday):
+    sales = long_frame([[1, 0, 0, 0, 0, 0, 0] * weeks])
+    model = PanelForecaster(horizon=7, season=7, progress=False).fit(sales)
+    assert model.predict()["forecast"].tolist() == [monday, 0, 0, 0, 0, 0, 0]
