@@ -16,7 +16,7 @@ class Kind(NamedTuple):
 # A relative round weighs rows as SMAPE does, which leaves far and large rows too little curvature
 # to be split off. An even round gives them enough.
 RELATIVE = Kind(is_even=False, width=3.0, size_floor=1.0, min_slope=0.1)
-EVEN = Kind(is_even=True, width=5.0, size_floor=1.4, min_slope=0.4)
+EVEN = Kind(is_even=True, width=5.0, size_floor=4.0, min_slope=0.4)
 KINDS = (RELATIVE, EVEN)
 
 JITTER = 0.7  # each row's random weight is uniform within this distance of 1
@@ -35,7 +35,7 @@ TAIL_POWER, TAIL_ROWS = 8.0, 50_000
 class Round(NamedTuple):
     kind: Kind
     width: float
-    label_floor: float
+    label_floor: float  # as a share of the floor of sizes
     tail_power: float  # how strongly heavy-tailed residuals narrow the smoothing
     step_size: float  # multiplies the learning rate
     shift_share: float
@@ -58,7 +58,7 @@ def round_at(number: int, rate: float, rows: float, drops_trees: bool = False) -
     return Round(
         kind,
         width=kind.width / (1 + time / NARROWING_TIME),
-        label_floor=kind.size_floor * math.exp(-time / NARROWING_TIME),
+        label_floor=math.exp(-time / NARROWING_TIME),
         # Smoothing trades variance for bias, and with more rows the bias counts for more.
         tail_power=0.0 if kind.is_even else TAIL_POWER * rows / (rows + TAIL_ROWS),
         step_size=step_size,

@@ -121,8 +121,10 @@ def _floors(
     actual, forecast = sample.y - loss.target.zero, sample.p - loss.target.zero
     size, error = np.abs(actual).astype(np.float32), np.abs(forecast - actual).astype(np.float32)
     floor = median(error, share * (size <= 1.001 * quantile(size, share, 0.1)))
+    multiple = this.kind.size_floor
     if may_part_rows and (divide := find_divide(ranked(size, sample))) < math.inf:
-        floor = min(floor, median(error, share * (size < divide)))
+        # These errors are a way still to go, and under a higher floor they would pass for noise.
+        floor, multiple = min(floor, median(error, share * (size < divide))), 1.0
     floor = max(
         floor,
         _SIZE_RANGE * quantile(np.abs(forecast).astype(np.float32), share, 0.5),
@@ -130,7 +132,7 @@ def _floors(
         1e-30,
     )
     exact = Floors(loss.target.zero, loss.epsilon / 2, label=1e-6 * floor, size=floor)
-    label, size_floor = max(this.label_floor, 1e-6) * floor, this.kind.size_floor * floor
+    label, size_floor = max(multiple * this.label_floor, 1e-6) * floor, multiple * floor
     return in_float32(exact), in_float32(exact._replace(label=label, size=size_floor))
 
 
