@@ -3,7 +3,7 @@
 A row that is far from its label may be an outlier, or one of a group that has yet to be learned.
 The trees tell them apart. An outlier is outvoted in its leaf and hardly moves, while a group gets
 a leaf of its own and moves as far as it asked. So a row may ask for a multiple of its last move,
-if that was towards its label.
+if that was towards its label or the trees are not free to split off any group.
 """
 
 import numpy as np
@@ -26,22 +26,33 @@ class Reach:
         self._reach, self._round = np.zeros(len(p), f32), round_
         self._pace = pace  # the share of its request that a row gets from a tree that follows it
 
-    def update(self, y: Array, p: Array, round_: int, pace: float, growth: float) -> Array:
+    def update(
+        self, y: Array, p: Array, round_: int, pace: float, growth: float, is_free: bool = True
+    ) -> Array:
         """Return each row's reach for this round. A second call in one round changes nothing."""
         if round_ != self._round:
             per_pace = 1 / self._pace if self._pace else 0.0  # a schedule may touch a rate of 0
-            _follow(y, p, per_pace, growth, DECAY, self._last, self._reach)
+            _follow(y, p, per_pace, growth, DECAY, is_free, self._last, self._reach)
             self._round, self._pace = round_, pace
         return self._reach
 
 
 @kernel
 def _follow(
-    y: Array, p: Array, per_pace: float, growth: float, decay: float, last: Output, reach: Output
+    y: Array,
+    p: Array,
+    per_pace: float,
+    growth: float,
+    decay: float,
+    is_free: bool,
+    last: Output,
+    reach: Output,
 ) -> None:
     for i in range(len(y)):
         move = (f32(p[i]) - last[i]) * f32(per_pace)
-        granted = move if f32(y[i]) > last[i] else -move
+        towards = move if f32(y[i]) > last[i] else -move
+        # A tree that lacks a group's column can carry it off, and it must then be able to return.
+        granted = towards if is_free else abs(move)
         hurried = min(f32(_FAR) * abs(f32(p[i] - y[i])), f32(FAST_GROWTH) * granted)
         reach[i] = max(max(f32(growth) * granted, hurried), f32(decay) * reach[i])
         last[i] = p[i]

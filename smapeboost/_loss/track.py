@@ -51,10 +51,10 @@ class Track:
         expiry = self.round + SHELF_LIFE * (self.round - self.first_round)
         self._plans[turn] = _Plan(step, premises, expiry)
 
-    def reach(self, y: Array, p: Array, step: Step) -> Array:
+    def reach(self, y: Array, p: Array, step: Step, is_free: bool) -> Array:
         self._reach = self._reach or Reach(p, self.round, step.pace)
         growth = FAST_GROWTH if step.target.is_log else SLOW_GROWTH
-        return self._reach.update(y, p, self.round, step.pace, growth)
+        return self._reach.update(y, p, self.round, step.pace, growth, is_free)
 
 
 class Tracks:
