@@ -104,9 +104,8 @@ def _samples_columns(settings: Plain) -> bool:
 def _is_free(settings: Plain) -> bool:
     limits = int(settings.get("max_depth", 0)), int(settings.get("num_leaves", 31))
     is_monotone = "1" in _word(settings, "monotone_constraints")
-    bars_columns = _samples_columns(settings) or _word(settings, "interaction_constraints").strip(
-        "[]"
-    )
+    column_sets = _word(settings, "interaction_constraints").strip("[]")
+    bars_columns = _samples_columns(settings) or bool(column_sets)
     is_inexact = _is_on(settings, "linear_tree") or _is_on(settings, "use_quantized_grad")
     return has_spare_splits(*limits) and not (is_monotone or is_inexact or bars_columns)
 
