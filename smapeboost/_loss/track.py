@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from .._support.types import Array
-from .reach import FAST_GROWTH, SLOW_GROWTH, Reach
+from .reach import ON_LEVELS, ON_LOGS, Reach
 
 if TYPE_CHECKING:
     from .sample import Stratum
@@ -51,10 +51,11 @@ class Track:
         expiry = self.round + SHELF_LIFE * (self.round - self.first_round)
         self._plans[turn] = _Plan(step, premises, expiry)
 
-    def reach(self, y: Array, p: Array, step: Step, is_free: bool) -> Array:
-        self._reach = self._reach or Reach(p, self.round, step.pace)
-        growth = FAST_GROWTH if step.target.is_log else SLOW_GROWTH
-        return self._reach.update(y, p, self.round, step.pace, growth, is_free)
+    def reach(self, y: Array, p: Array, step: Step) -> Array:
+        if self._reach is None:
+            trust = ON_LOGS if step.target.is_log else ON_LEVELS
+            self._reach = Reach(p, self.round, step.pace, trust)
+        return self._reach.update(y, p, self.round, step.pace)
 
 
 class Tracks:

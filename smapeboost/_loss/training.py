@@ -94,7 +94,7 @@ def _derivatives(plan: Start | Step, rows: _Rows, fit: Fit) -> tuple[Array, Arra
     if isinstance(plan, Start):
         is_valid = plan.fill(y, p, weight, gradient, curvature)
     else:
-        reach = track.reach(y, p, plan, fit.rules.is_free) if track else None
+        reach = track.reach(y, p, plan) if track else None
         seed = (fit.round * 0x632BE5AB + fit.rules.seed * 0x2545F491) % 2**32
         step = plan.with_sway(schedule.sway_sign(fit.round))
         is_valid = step.fill(y, p, weight, reach, seed, gradient, curvature)

@@ -6,30 +6,31 @@ import pytest
 from smapeboost._boosters.memory import Training
 from smapeboost._loss import training
 from smapeboost._loss.fit import Fit, TreeRules
-from smapeboost._loss.reach import DECAY, Reach
+from smapeboost._loss.reach import Reach, Trust
 from smapeboost._loss.step import Loss
 from smapeboost._loss.targets import LOG
 from smapeboost._loss.track import Tracks
 
 Y = np.array([10.0, 10.0])
+TRUST = Trust(growth=2, decay=0.5)
 
 
 def test_a_row_that_moved_may_ask_for_more_and_a_reach_decays():
-    reach, moved = Reach(np.zeros(2), round_=1, pace=0.1), np.array([0.1, 0.0])
-    np.testing.assert_allclose(reach.update(Y, moved, 2, 0.1, growth=2), [2, 0], rtol=1e-6)
-    np.testing.assert_allclose(reach.update(Y, moved, 2, 0.1, growth=2), [2, 0], rtol=1e-6)
-    np.testing.assert_allclose(reach.update(Y, moved, 3, 0.1, growth=2), [2 * DECAY, 0], rtol=1e-6)
+    reach, moved = Reach(np.zeros(2), round_=1, pace=0.1, trust=TRUST), np.array([0.1, 0.0])
+    np.testing.assert_allclose(reach.update(Y, moved, 2, 0.1), [2, 0], rtol=1e-6)
+    np.testing.assert_allclose(reach.update(Y, moved, 2, 0.1), [2, 0], rtol=1e-6)
+    np.testing.assert_allclose(reach.update(Y, moved, 3, 0.1), [1, 0], rtol=1e-6)
 
 
 def test_a_row_that_was_carried_away_from_its_label_gains_no_reach():
-    reach = Reach(np.zeros(2), round_=1, pace=0.1)
-    grown = reach.update(np.array([10.0, -10.0]), np.full(2, -0.1), 2, 0.1, growth=2)
+    reach = Reach(np.zeros(2), round_=1, pace=0.1, trust=TRUST)
+    grown = reach.update(np.array([10.0, -10.0]), np.full(2, -0.1), 2, 0.1)
     np.testing.assert_allclose(grown, [0, 2], rtol=1e-6)
 
 
 def test_a_row_that_is_very_far_grows_its_reach_faster():
-    reach = Reach(np.zeros(2), round_=1, pace=0.1)
-    grown = reach.update(np.array([10, 1e6]), np.full(2, 0.1), 2, 0.1, growth=2)
+    reach = Reach(np.zeros(2), round_=1, pace=0.1, trust=TRUST)
+    grown = reach.update(np.array([10, 1e6]), np.full(2, 0.1), 2, 0.1)
     np.testing.assert_allclose(grown, [2, 3], rtol=1e-6)
 
 
