@@ -27,8 +27,8 @@ def training_step(y, p, reach, least_curvature, target, floors, shape):
         size = np.maximum(b, floors.size) / (np.exp(p) if target == "log1p" else 1)
         u = (p - y) / span
     is_large = size > shape.divide
-    v, smallness = u - shape.shift, shape.unit * shape.boost**is_large / size
-    smallness *= shape.top_boost ** (size > shape.top_divide)
+    boost = np.where(size > shape.top_divide, shape.top_boost, shape.boost**is_large)
+    v, smallness = u - shape.shift, shape.unit * boost / size
     sway = is_large * shape.sway * size
     request = v * span * np.hypot(v, shape.curvature_delta) / np.hypot(v, shape.delta)
     weight = np.maximum(1 - u**2, shape.min_slope) * 2 * size / span

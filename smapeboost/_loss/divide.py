@@ -19,13 +19,15 @@ _MIDDLES = (np.arange(1024) + 0.5) / 1024  # of equal shares of the weight
 _LEAST_ROWS = 10  # on each side, of those that are searched
 _STRAY_ROWS = 2  # that may lie within the gap
 _MANY_LARGE = 0.3  # of the weight: with less, it is the large rows that are the far group
-_LEAST_CURVATURE = 0.3  # of the rows above a divide, over that of the rows below it
+# Of a row between two divides and of one above them all, over that of a row below them all.
+MIDDLE_CURVATURE, TOP_CURVATURE = 0.5, 0.1
+_EVEN_SWAY = 1.3  # over that of a relative round
 
 
 class Divide(NamedTuple):
     size: float  # the lowest divide
     sway: float
-    boost: float
+    boost: float  # of the rows between the two
     top_size: float  # the highest divide, which may be the same
     top_boost: float
 
@@ -47,15 +49,16 @@ class Divide(NamedTuple):
         low, top = divides[0], divides[-1]
         if not is_even:
             return NO_DIVIDE._replace(size=low, sway=sway)
-        # The large rows learn in this round, so the small ones must not take all the counts.
-        curvature = share * (low / sizes.astype(np.float64))
-        small, middle, high = np.bincount(np.searchsorted([low, top], sizes), curvature, 3)
-        return cls(low, sway, _boost(small, middle + high), top, _boost(middle, high))
-
-
-def _boost(below: float, above: float) -> float:
-    """Take the total curvature on each side of a divide."""
-    return max(_LEAST_CURVATURE * below / above, 1.0)
+        # Within a leaf that they share, the small rows must not take all the counts.
+        sides = np.searchsorted([low, top], sizes)
+        shares = np.bincount(sides, share, 3)
+        totals = np.bincount(sides, share * (low / sizes.astype(np.float64)), 3)
+        means = np.divide(totals, shares, out=np.ones(3), where=shares > 0)
+        boosts = np.maximum(means[0] / means * (1, MIDDLE_CURVATURE, TOP_CURVATURE), 1)
+        # The more the large rows outweigh the others, the less a split between them gains.
+        totals = totals * boosts
+        sway *= _EVEN_SWAY * math.sqrt(totals.sum() / totals[:2].sum())
+        return cls(low, sway, boosts[1], top, boosts[2])
 
 
 NO_DIVIDE = Divide(size=math.inf, sway=0.0, boost=1.0, top_size=math.inf, top_boost=1.0)

@@ -33,7 +33,7 @@ class Shape(NamedTuple):
     sway: float  # what the rows above it add to their request, in sizes
     boost: float  # multiplies their smallness
     top_divide: float  # the highest one
-    top_boost: float
+    top_boost: float  # takes the place of the boost above it
 
 
 class Scale(NamedTuple):
@@ -58,7 +58,7 @@ def _derivatives(
     weight = slope * shape.curvature_delta / smoothed * (f32(2) * size / span)
     sway = shape.sway * size if size > shape.divide else f32(0)
     boost = shape.boost if size > shape.divide else f32(1)
-    boost *= shape.top_boost if size > shape.top_divide else f32(1)
+    boost = shape.top_boost if size > shape.top_divide else boost
     smallness = boost * shape.unit / size
     if shape.is_even:
         curvature = max(smallness, least_curvature)

@@ -54,7 +54,7 @@ def test_a_group_counts_by_its_weight(rows, weight, is_found):
 
 
 def test_large_rows_sway_by_the_spread_of_their_own_errors():
-    assert measured(two_groups(1000, 0.01), is_even=True).sway == pytest.approx(0.08, rel=0.01)
+    assert measured(two_groups(1000, 0.01), is_even=False).sway == pytest.approx(0.08, rel=0.01)
     assert measured(two_groups(100, 0.5), is_even=True) == NO_DIVIDE
 
 
@@ -64,18 +64,23 @@ def test_each_kind_of_round_undoes_its_sway():
     assert (signs[::2] == -signs[1::2]).all()
 
 
-def test_an_even_round_keeps_many_large_rows_countable():
-    # 900 rows of curvature 1 against 100 of curvature 1,000
-    assert measured(two_groups(100, 1e-3), is_even=True).boost == pytest.approx(33.3, rel=0.01)
-    assert measured(two_groups(20, 0.05), is_even=True).boost == 1
+def test_an_even_round_gives_each_large_row_a_tenth_of_a_small_one_s_curvature():
+    assert measured(two_groups(100, 1e-3), is_even=True).top_boost == pytest.approx(100, rel=0.01)
+    assert measured(two_groups(20, 0.11), is_even=True).top_boost == 1
     assert measured(two_groups(900, 1e-3, large_rows=50), is_even=True) == NO_DIVIDE
 
 
-def test_an_even_round_keeps_a_middle_group_and_the_largest_countable():
+def test_an_even_round_gives_each_row_of_a_middle_group_half():
     divide = measured(np.r_[two_groups(100, 1e-4, 0), two_groups(100, 1e-2)], is_even=True)
     assert 1.5e-4 < divide.size < 1e-2 < divide.top_size < 1
-    assert (divide.boost, divide.top_boost) == pytest.approx((27.5, 3.33), rel=0.01)
+    assert (divide.boost, divide.top_boost) == pytest.approx((50, 1000), rel=0.01)
+
+
+def test_the_sway_grows_as_the_large_rows_outweigh_the_small():
+    # The large rows then hold a half and three quarters of the curvature.
+    few, fewer = (measured(two_groups(n, 1e-3), is_even=True).sway for n in (90, 30))
+    assert fewer / few == pytest.approx(math.sqrt(2), rel=0.02)
 
 
 def test_a_relative_round_leaves_the_curvature_alone():
-    assert measured(two_groups(100, 1e-3), is_even=False).boost == 1
+    assert measured(two_groups(100, 1e-3), is_even=False).top_boost == 1
