@@ -19,8 +19,9 @@ _MIDDLES = (np.arange(1024) + 0.5) / 1024  # of equal shares of the weight
 _LEAST_ROWS = 10  # on each side, of those that are searched
 _STRAY_ROWS = 2  # that may lie within the gap
 _MANY_LARGE = 0.3  # of the weight: with less, it is the large rows that are the far group
-# Of a row between two divides and of one above them all, over that of a row below them all.
-MIDDLE_CURVATURE, TOP_CURVATURE = 0.5, 0.1
+# The least of a row below all divides, between them and above them. With more, a leaf that holds
+# two sides would harm the smaller; with less, the larger would count as too few rows to split off.
+_SIDE_CURVATURES = np.array([1.0, 0.5, 0.1])
 _EVEN_SWAY = 1.3  # over that of a relative round
 
 
@@ -49,16 +50,24 @@ class Divide(NamedTuple):
         low, top = divides[0], divides[-1]
         if not is_even:
             return NO_DIVIDE._replace(size=low, sway=sway)
-        # Within a leaf that they share, the small rows must not take all the counts.
-        sides = np.searchsorted([low, top], sizes)
-        shares = np.bincount(sides, share, 3)
-        totals = np.bincount(sides, share * (low / sizes.astype(np.float64)), 3)
-        means = np.divide(totals, shares, out=np.ones(3), where=shares > 0)
-        boosts = np.maximum(means[0] / means * (1, MIDDLE_CURVATURE, TOP_CURVATURE), 1)
-        # The more the large rows outweigh the others, the less a split between them gains.
-        totals = totals * boosts
-        sway *= _EVEN_SWAY * math.sqrt(totals.sum() / totals[:2].sum())
+        boosts, totals = _boosts(
+            np.searchsorted([low, top], sizes), low / sizes.astype(float), share
+        )
+        # The more the top side outweighs the one below it, the less a split between them gains.
+        sway *= _EVEN_SWAY * math.sqrt(1 + totals[2] / (totals[1] or totals[0]))
         return cls(low, sway, boosts[1], top, boosts[2])
+
+
+def _boosts(sides: Array, curvature: Array, share: Array) -> tuple[Array, Array]:
+    """Return the boost of each of the three sides, and the total curvature that it then has.
+
+    Rows are counted within the leaf that is being split, so it is row against row that matters.
+    Each side is judged by the rows that hold its curvature.
+    """
+    totals, squares = (np.bincount(sides, share * curvature**power, 3) for power in (1, 2))
+    typical = np.divide(squares, totals, out=np.ones(3), where=totals > 0)
+    boosts = np.maximum(_SIDE_CURVATURES * typical[0] / typical, 1)
+    return boosts, boosts * totals
 
 
 NO_DIVIDE = Divide(size=math.inf, sway=0.0, boost=1.0, top_size=math.inf, top_boost=1.0)

@@ -76,6 +76,11 @@ def test_an_even_round_gives_each_row_of_a_middle_group_half():
     assert (divide.boost, divide.top_boost) == pytest.approx((50, 1000), rel=0.01)
 
 
+def test_a_side_is_judged_by_the_rows_that_hold_its_curvature():
+    sizes = np.r_[two_groups(100, 1e-3, 450), np.geomspace(1.5, 1e4, 450)]
+    assert measured(sizes, is_even=True).top_boost == pytest.approx(100, rel=0.1)
+
+
 def test_the_sway_grows_as_the_large_rows_outweigh_the_small():
     # The large rows then hold a half and three quarters of the curvature.
     few, fewer = (measured(two_groups(n, 1e-3), is_even=True).sway for n in (90, 30))
