@@ -18,30 +18,32 @@ PROBE_ROUND, MOVE_ROUND = 1, 2
 _PROBE = 0.02  # of the way
 _HIDDEN_SHARE = 0.25  # of a group's rows
 _FOLLOWED_SHARE = 0.8  # of those hidden
-# A booster that counts rows by curvature neglects the large ones once a group has arrived.
-# So there, a group with this many rows and within this ratio is left to ordinary rounds.
-_MANY_ROWS, _MANY_SHARE, _NEAR_RATIO = 100, 0.04, 1000.0
+_FAR_ROWS, _FAR_MULTIPLE = 0.95, 3.0  # a quantile of the other rows' ways, and a multiple of it
 
 
 class SmallGroups(NamedTuple):
     zero: float  # the label of a level of zero
     divides: Array  # the upper limit of each group's sizes, in rising order
     moves: Array  # what a tree should add to each group's predictions
-    is_probe: bool = False
+    probed: float | None = None  # after the probe: the size under which it took a row for small
 
     def numbers(self, y: Array) -> Array:
         """Return each row's group. Large rows and zeros get the number after the last."""
         sizes = np.abs(y - self.zero)
         return np.where(sizes > 0, self.divides.searchsorted(sizes), len(self.divides))
 
-    def moves_of(self, y: Array) -> Array:
-        return np.append(self.moves, 0.0)[self.numbers(y)]
-
-    def weights_of(self, y: Array) -> Array:
-        """A zero says nothing of its side of a divide. A probe keeps each group's total weight."""
-        numbers, is_shown = self.numbers(y), ~(self.is_probe & _is_hidden(np.arange(len(y))))
+    def moves_and_weights(self, y: Array, p: Array) -> tuple[Array, Array]:
+        """Each group keeps its total weight. A zero has none: it belongs to neither side."""
+        numbers, is_hidden = self.numbers(y), _is_hidden(np.arange(len(y)))
+        if self.probed is None:
+            is_shown = ~is_hidden
+        else:
+            # A stray label would keep its leaf from going all the way. The probe outvoted most
+            # strays, but may have learned large ones by heart, unless they were hidden from it.
+            has_moved, is_small = np.abs(p - self.zero) < self.probed, numbers < len(self.moves)
+            is_shown = np.where(is_small, has_moved, is_hidden & ~has_moved)
         scale = np.bincount(numbers) / np.maximum(np.bincount(numbers, is_shown), 1)
-        return np.where(self.moves_of(y) != 0, is_shown * scale[numbers], y != self.zero)
+        return np.append(self.moves, 0.0)[numbers], is_shown * scale[numbers] * (y != self.zero)
 
 
 def _is_hidden(places: Array) -> Array:
@@ -59,16 +61,26 @@ def find_groups(sample: Sample, zero: float, start: float, rules: TreeRules) -> 
     groups = SmallGroups(zero, divides, np.zeros(len(divides)))
     numbers = groups.numbers(sample.y)
     labels = np.array([_median(sample.y, sample, numbers == k) for k in range(len(divides))])
-    is_near = _NEAR_RATIO * abs(labels[0] - zero) > abs(start - zero)
-    is_many = sample.rows @ (numbers == 0) >= max(_MANY_ROWS, _MANY_SHARE * sample.rows.sum())
-    if rules.min_leaf_rows and is_near and is_many:
+    others = (numbers == len(divides)) & (sample.y != zero)
+    if rules.min_leaf_rows and _arrives_with_others(sample, others, labels[0], zero, start):
         return None
     return groups._replace(moves=labels - start)
 
 
+def _arrives_with_others(
+    sample: Sample, others: Array, label: float, zero: float, start: float
+) -> bool:
+    """Say whether the other rows are so far from the start that this label is not much farther.
+
+    Once a group has arrived, it takes most of the counts, so the other rows would never get there.
+    """
+    ways = np.abs(np.log(np.abs((np.append(label, sample.y[others]) - zero) / (start - zero))))
+    return ways[0] < _FAR_MULTIPLE * weighted_quantile(ways[1:], sample.weight[others], _FAR_ROWS)
+
+
 def probe(sample: Sample, zero: float, rules: TreeRules) -> SmallGroups | None:
     groups = find_groups(sample, zero, sample.quantile(sample.p), rules)
-    return groups and groups._replace(moves=_PROBE * groups.moves, is_probe=True)
+    return groups and groups._replace(moves=_PROBE * groups.moves)
 
 
 def follow_up(sample: Sample, zero: float, rules: TreeRules) -> SmallGroups | None:
@@ -77,7 +89,8 @@ def follow_up(sample: Sample, zero: float, rules: TreeRules) -> SmallGroups | No
     if (groups := find_groups(sample, zero, start, rules)) is None:
         return None
     numbers, moves = groups.numbers(sample.y), np.zeros(len(groups.moves))
-    moved = sample.p - _median(sample.p, sample, numbers == len(moves))
+    unmoved = _median(sample.p, sample, numbers == len(moves))
+    moved = sample.p - unmoved
     is_hidden = _is_hidden(sample.places.astype(np.intp))
     for number, way in enumerate(groups.moves):
         is_in = numbers == number
@@ -85,7 +98,8 @@ def follow_up(sample: Sample, zero: float, rules: TreeRules) -> SmallGroups | No
         is_followed = np.abs(moved - _PROBE * way) < 0.5 * _PROBE * abs(way)
         if hidden @ is_followed >= _FOLLOWED_SHARE * hidden.sum() > 0:
             moves[number] = _median(sample.y - sample.p, sample, is_in)
-    return groups._replace(moves=moves) if moves.any() else None
+    probed = abs(unmoved + 0.5 * _PROBE * groups.moves[-1] - zero)
+    return groups._replace(moves=moves, probed=probed) if moves.any() else None
 
 
 def _median(values: Array, sample: Sample, rows: Array) -> float:

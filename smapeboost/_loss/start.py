@@ -71,9 +71,9 @@ class Start(NamedTuple):
                 residual = residual.clip(-self.bound, self.bound) + _TRACE * self.step * noise
             request = self.step + bool(self.bound) * residual
             if self.groups:
-                moves = self.groups.moves_of(y)
+                moves, weights = self.groups.moves_and_weights(y, p)
                 request = np.where(moves != 0, moves, request)
-                curvature *= self.groups.weights_of(y)
+                curvature *= weights
             gradient[:] = -request * curvature
             return bool(is_valid and ((curvature >= 0) & (curvature < math.inf)).all())
 

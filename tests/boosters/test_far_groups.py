@@ -100,6 +100,27 @@ def test_two_far_small_groups_are_learned_from_the_middle_of_an_id(booster, unit
     assert pd.Series(errors).groupby(X[3000:, 0]).median().max() < 0.25
 
 
+@pytest.mark.parametrize("ids", [9, 17])
+def test_a_far_small_id_is_parted_from_its_one_neighbour(ids):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.integers(ids, size=6000), rng.normal(size=6000)]
+    y = 1e-4 ** (X[:, 0] == 1) * np.exp(0.3 * X[:, 1] + 0.1 * rng.normal(size=6000))
+    errors = np.abs(
+        fit_and_predict("lightgbm", "level", X[:3000], y[:3000], X[3000:]) / y[3000:] - 1
+    )
+    assert pd.Series(errors).groupby(X[3000:, 0]).median().max() < 0.25
+
+
+@each_booster
+@pytest.mark.parametrize("strays", [0.03, 0.1])
+def test_a_far_small_group_is_learned_though_some_of_its_labels_are_large(booster, strays):
+    (X, y), (X_new, y_new) = (grouped_data(1 / 300, 600, seed, rows=3000) for seed in (0, 1))
+    y[(X[:, 2] == 1) & (np.random.default_rng(2).random(3000) < strays)] *= 300
+    X, X_new = (np.c_[each, np.random.default_rng(3).normal(size=(3000, 3))] for each in (X, X_new))
+    errors = np.abs(fit_and_predict(booster, "level", X, y, X_new) / y_new - 1)
+    assert np.median(errors[X_new[:, 2] == 1]) < 0.25
+
+
 @each_booster
 @pytest.mark.parametrize(
     ("settings", "limit"),
