@@ -29,14 +29,12 @@ EARLY_STEP, EARLY_TIME, EARLY_LAG = 4.5, 0.7, 9
 FIRST_REACH, FIRST_REACH_RESIDUALS = 2.0, 7.0
 MAX_PACE = 0.7  # of the step size times the learning rate
 MANY_ROWS = 300_000
-TAIL_POWER, TAIL_ROWS = 8.0, 50_000
 
 
 class Round(NamedTuple):
     kind: Kind
     width: float
     label_floor: float  # as a share of the floor of sizes
-    tail_power: float  # how strongly heavy-tailed residuals narrow the smoothing
     step_size: float  # multiplies the learning rate
     shift_share: float
 
@@ -59,8 +57,6 @@ def round_at(number: int, rate: float, rows: float, drops_trees: bool = False) -
         kind,
         width=kind.width / (1 + time / NARROWING_TIME),
         label_floor=math.exp(-time / NARROWING_TIME),
-        # Smoothing trades variance for bias, and with more rows the bias counts for more.
-        tail_power=0.0 if kind.is_even else TAIL_POWER * rows / (rows + TAIL_ROWS),
         step_size=step_size,
         # Early on, residuals are skewed by signal, which a shift would keep the trees from.
         shift_share=1.0 if kind.is_even else min(time / SHIFTING_TIME, 1.0),

@@ -172,12 +172,6 @@ def test_automatic_smoothing_follows_the_median_residual_and_narrows():
     assert plan(errors, 0, smoothing=0.02).shape.delta == pytest.approx(0.01)
 
 
-def test_heavy_tails_narrow_the_smoothing_only_where_rows_are_many():
-    errors = 0.01 * RNG.standard_t(1.5, 1000)
-    few, many = (plan(errors.repeat(times), 0).shape.delta for times in (1, 100))
-    assert many < few / 5
-
-
 def test_rows_that_are_mostly_exact_leave_a_smoothing_above_zero():
     assert plan([0] * 90 + [0.1] * 10, 0).shape.delta > 1e-3
 
