@@ -8,7 +8,7 @@ from .._loss.scoring import Pairs, row_smape
 from .._loss.targets import LEVEL
 from .._support.jit import Output, kernel
 from .._support.types import Array
-from .lattice import is_multiple, round_signed
+from .lattice import in_units
 
 _CAUTION = 2.0
 _SHARES = (1.0, 0.5, 0.5, 0.25, 0.25, 0.25, 0.1, 0.1, 0.1, 0.1)
@@ -23,12 +23,7 @@ def combine(forecasts: Array, weights: Array) -> Array:
 
 def combine_in_units(forecasts: Array, weights: Array, unit: float, epsilon: float) -> Array:
     """Combine, and round to the unit in which y comes, if that is not 0."""
-    combined = combine(forecasts, weights)
-    if not unit:
-        return combined
-    # Where no member forecasts a whole unit, the unit may be no law for this row.
-    is_whole = is_multiple(np.abs(forecasts), unit).any(axis=1)
-    return np.where(is_whole, round_signed(combined, unit, epsilon / 2), combined)
+    return in_units(combine(forecasts, weights), forecasts, unit, epsilon / 2)
 
 
 @kernel

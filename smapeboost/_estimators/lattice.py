@@ -46,3 +46,14 @@ def round_to_unit(sizes: Array, unit: float, pad: float = 0.0) -> Array:
 
 def round_signed(values: Array, unit: float, pad: float = 0.0) -> Array:
     return np.sign(values) * round_to_unit(np.abs(values), unit, pad)
+
+
+def in_units(values: Array, witnesses: Array, unit: float, pad: float = 0.0) -> Array:
+    """Round to the unit, if there is one. `witnesses` has one more axis than the values.
+
+    Where none of a value's witnesses is a whole number of units, the unit may be no law for it.
+    """
+    if not unit:
+        return values
+    is_whole = is_multiple(np.abs(witnesses), unit).any(axis=-1)
+    return np.where(is_whole, round_signed(values, unit, pad), values)

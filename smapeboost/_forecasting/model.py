@@ -8,6 +8,7 @@ import pandas as pd
 
 from .._estimators.base import AnchoredRegressor
 from .._estimators.blending import combine
+from .._estimators.lattice import in_units
 from .._estimators.saving import State, from_json
 from .._panel.history import History, Rows
 from .._support.archive import ReadMember
@@ -99,7 +100,7 @@ class Model:
         if len(self.weights) > 1:
             weights = np.array(list(self.weights.values()))
             forecasts = combine(stacked.reshape(-1, len(weights)), weights).reshape(forecasts.shape)
-        forecasts = guards.in_units(forecasts, anchors, self.unit)
+        forecasts = in_units(forecasts, anchors[..., None], self.unit)
         return np.where(np.isnan(anchors), np.nan, forecasts + 0.0)  # -0 + 0 is 0
 
     def importances(self) -> pd.Series:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ..._estimators.lattice import is_multiple, round_signed
 from ..._panel.history import History
 from ..._support.jit import Output, kernel
 from ..._support.types import Array
@@ -54,13 +53,6 @@ def _hide_spikes(values: Array, starts: Array, spans: Array, season: int, inputs
             is_outside = count >= _MIN_POINTS and (size < low / 2 or size > 2 * high)
             if is_outside and jump > factor * factor and step > change / 2:
                 inputs[t] = np.nan
-
-
-def in_units(forecasts: Array, anchors: Array, unit: float) -> Array:
-    """Round the forecasts whose anchor is a whole number of units, if there is a unit."""
-    if not unit:
-        return forecasts
-    return np.where(is_multiple(np.abs(anchors), unit), round_signed(forecasts, unit), forecasts)
 
 
 def stops(tails: History) -> Array:

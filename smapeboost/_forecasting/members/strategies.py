@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from ..._estimators.base import AnchoredRegressor
+from ..._estimators.lattice import in_units
 from ..._panel.history import History, Rows
 from ..._support.types import Array
 from ..features.table import ANCHOR, FeatureSet
-from .guards import in_units
 
-Trees = AnchoredRegressor | None
+Fitted = AnchoredRegressor | None  # None where there were no rows to learn from
 
 
 class Direct:
@@ -28,9 +28,12 @@ class Direct:
         return rows
 
     def forecast(
-        self, model: Trees, features: FeatureSet, tails: History, limits: Array, unit: float
+        self, model: Fitted, features: FeatureSet, tails: History, limits: Array, unit: float
     ) -> Array:
-        """Return a row of steps for each series, none larger than its limit."""
+        """Return a row of steps for each series, none larger than its limit.
+
+        Only a strategy that reads its own forecasts needs the `unit` in which the values come.
+        """
         horizon = limits.shape[1]
         table = features.table(tails, tails.last_origins().ahead(horizon), horizon)
         return _predict(model, table).reshape(limits.shape).clip(-limits, limits)
@@ -49,7 +52,7 @@ class Chain:
         return Rows(targets[:, 0], targets[:, 1] - 1, np.ones(len(targets), dtype=np.int64))
 
     def forecast(
-        self, model: Trees, features: FeatureSet, tails: History, limits: Array, unit: float
+        self, model: Fitted, features: FeatureSet, tails: History, limits: Array, unit: float
     ) -> Array:
         tails, forecasts = deepcopy(tails), np.empty(limits.shape)
         rows = tails.last_origins()
@@ -57,7 +60,8 @@ class Chain:
             forecast[:] = _predict(model, features.table(tails, rows)).clip(-limit, limit)
             # Trees that only ever saw whole counts would take a count of 0.999 for a change.
             index, anchors = tails.index(rows), tails.anchors_at(rows)
-            tails.values[index] = tails.inputs[index] = seen = in_units(forecast, anchors, unit)
+            seen = in_units(forecast, anchors[:, None], unit)
+            tails.values[index] = tails.inputs[index] = seen
             tails.anchors[index] = np.where(seen != 0, seen, anchors)
             rows = rows._replace(origin=rows.origin + 1)
         return forecasts
@@ -67,7 +71,7 @@ Strategy = Direct | Chain
 STRATEGIES: dict[str, Strategy] = {"direct": Direct(), "chain": Chain()}
 
 
-def _predict(model: Trees, X: pd.DataFrame) -> Array:
+def _predict(model: Fitted, X: pd.DataFrame) -> Array:
     """With no model, repeat the last value."""
     anchor = X[ANCHOR].to_numpy()
     if model is None:
