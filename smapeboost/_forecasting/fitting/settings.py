@@ -125,8 +125,10 @@ class Settings:
         names = [self.strategy] if self.strategy in STRATEGIES else ["direct"]
         if combines:
             has_trees = history.lengths.sum() >= _POINTS_FOR_TREES or reader.schema.future_cols
-            # For one step, the two strategies are the same.
-            names = list(STRATEGIES)[: self.horizon] if has_trees else []
+            if not has_trees:
+                names = []
+            elif self.horizon > 1:  # for one step, the two strategies are the same
+                names = list(STRATEGIES)
         strategies = [STRATEGIES[name] for name in names]
         rules = combines, is_guarded, takes_effects_out
         tuning = int(self.max_rows), int(self.seed), float(self.epsilon)

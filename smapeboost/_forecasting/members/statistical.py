@@ -37,9 +37,9 @@ def statistical_forecasts(tails: History, features: FeatureSet, horizon: int) ->
     sold = np.where(np.isnan(windows), np.nan, windows != 0)
     chance = _chance_of_sale(sold, season)[:, None]
     indices = seasonal_indices(sold, season, uses_ends=True)[0][:, np.arange(horizon) % season]
-    # The edges of a stock-out lower an index too, so only one that is under a half counts against.
     cycles = np.sum(sold == sold, axis=1, keepdims=True) / season
     raised = 1 + np.maximum(indices - 1, 0) * cycles / (cycles + _PLAIN_CYCLES)
+    # The edges of a stock-out lower an index too, so only one that is under a half counts against.
     indices = np.where(indices < 0.5, indices, raised)
     forecasts = {
         LAST: np.where(chance <= _EVEN_CHANCE, 0, anchor).repeat(horizon, axis=1),
