@@ -16,8 +16,10 @@ from .sample import Sample
 
 PROBE_ROUND, MOVE_ROUND = 1, 2
 _PROBE = 0.02  # of the way
-_HIDDEN_SHARE = 0.25  # of a group's rows
+_HIDDEN_SHARE = 0.25  # of all rows
+_SEED = 0x5EED_1E55  # not a small one, with which a user may have drawn the group itself
 _FOLLOWED_SHARE = 0.8  # of those hidden
+_MANY_ROWS, _MANY_SHARE = 100, 0.04  # with less, ordinary rounds would lose sight of a group
 _FAR_ROWS, _FAR_MULTIPLE = 0.95, 3.0  # a quantile of the other rows' ways, and a multiple of it
 
 
@@ -35,20 +37,21 @@ class SmallGroups(NamedTuple):
     def moves_and_weights(self, y: Array, p: Array) -> tuple[Array, Array]:
         """Each group keeps its total weight. A zero has none: it belongs to neither side."""
         numbers, is_hidden = self.numbers(y), _is_hidden(np.arange(len(y)))
+        moves = np.append(self.moves, 0.0)[numbers]
         if self.probed is None:
             is_shown = ~is_hidden
         else:
             # A stray label would keep its leaf from going all the way. The probe outvoted most
-            # strays, but may have learned large ones by heart, unless they were hidden from it.
-            has_moved, is_small = np.abs(p - self.zero) < self.probed, numbers < len(self.moves)
-            is_shown = np.where(is_small, has_moved, is_hidden & ~has_moved)
+            # strays, but may have learned some by heart, unless they were hidden from it.
+            has_moved = np.abs(p - self.zero) < self.probed
+            is_shown = np.where(moves != 0, has_moved, is_hidden & ~has_moved)
         scale = np.bincount(numbers) / np.maximum(np.bincount(numbers, is_shown), 1)
-        return np.append(self.moves, 0.0)[numbers], is_shown * scale[numbers] * (y != self.zero)
+        return moves, is_shown * scale[numbers] * (y != self.zero)
 
 
 def _is_hidden(places: Array) -> Array:
     """Draw at random, since any pattern could match that of a panel's rows."""
-    return np.random.default_rng(0).random(places.max(initial=0) + 1)[places] < _HIDDEN_SHARE
+    return np.random.default_rng(_SEED).random(places.max(initial=0) + 1)[places] < _HIDDEN_SHARE
 
 
 def find_groups(sample: Sample, zero: float, start: float, rules: TreeRules) -> SmallGroups | None:
@@ -62,7 +65,9 @@ def find_groups(sample: Sample, zero: float, start: float, rules: TreeRules) -> 
     numbers = groups.numbers(sample.y)
     labels = np.array([_median(sample.y, sample, numbers == k) for k in range(len(divides))])
     others = (numbers == len(divides)) & (sample.y != zero)
-    if rules.min_leaf_rows and _arrives_with_others(sample, others, labels[0], zero, start):
+    is_many = sample.rows @ (numbers == 0) >= max(_MANY_ROWS, _MANY_SHARE * sample.rows.sum())
+    is_counted = rules.min_leaf_rows and is_many
+    if is_counted and _arrives_with_others(sample, others, labels[0], zero, start):
         return None
     return groups._replace(moves=labels - start)
 

@@ -75,6 +75,10 @@ def test_a_group_travels_with_other_far_rows_where_curvature_counts_the_rows():
     assert probe(sample_of(np.where(y < 1, 1e-6, beside_far_rows)), 0.0, COUNTING)
 
 
+def test_a_rare_group_gets_its_second_start_even_beside_other_far_rows():
+    assert probe(sample_of(np.where(ROW >= 900, 300, labels(50, 0.1))), 0.0, COUNTING)
+
+
 def test_a_few_rows_of_a_small_table_get_no_second_start():
     y = np.r_[np.full(8, 0.01), np.full(52, 10.0)]
     sample = draw_sample(y, np.full(60, 10.0), None, Fit(TreeRules(), 0), 0.0)
