@@ -12,6 +12,7 @@ from .schedule import Round
 
 NARROW = 0.3  # in typical residuals: smoothing this narrow leaves SMAPE's optimum where it is
 _MIN_CURVATURE_WIDTH = 0.5  # narrower, and rows that are nearly exact would freeze their leaves
+_HEAVY_TAILS = 0.5  # the median absolute residual over the mean, which is 0.85 under normal noise
 _QUARTILES_IN_A_MEDIAN = 2.2  # of the absolute residuals, under normal noise
 _MIN_RESIDUAL = 1e-6  # about the resolution of float32 labels
 
@@ -28,15 +29,18 @@ def smoothing_of(
 ) -> Smoothing:
     """Measure it on the sample's residuals, with and without floors, unless it is `given`."""
     sizes = np.abs(u)
+    mean = float(share @ sizes)
     # Where most rows are already exact, as with counts, the median alone would be 0.
-    least = max(0.1 * float(share @ sizes), _MIN_RESIDUAL)
+    least = max(0.1 * mean, _MIN_RESIDUAL)
     typical = max(quantile(sizes, share, 0.5), least)
     # Where half of the rows are a group that is still far off, the median is no measure of noise.
     noise = min(typical, max(_QUARTILES_IN_A_MEDIAN * quantile(sizes, share, 0.25), least))
+    # Under a sharp peak and heavy tails, the rows of the peak can place a leaf exactly.
+    sharpness = max(_HEAVY_TAILS * mean / typical, 1) ** 2
     shift = 0.0
     if given is not None:
         delta = min(max(given / 2, 1e-12), 1e3)
-    elif (delta := typical * this.width) > NARROW * typical:
+    elif (delta := typical * this.width / sharpness) > NARROW * typical:
         # Wide smoothing moves the optimum of skewed noise towards its mean. This undoes that.
         wide = _optimum(u, share, delta, this.kind.min_slope)
         shift = this.shift_share * (wide - _optimum(exact_u, share, NARROW * typical, 1e-6))
