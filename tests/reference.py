@@ -38,5 +38,7 @@ def training_step(y, p, reach, least_curvature, target, floors, shape):
     curvature = np.maximum(smallness, least_curvature)
     reach = np.maximum(reach, shape.least_reach * size)
     trusted = np.minimum((np.sign(v) * u - shape.noise) * span, reach)
-    pull = np.maximum(weight * smallness * np.abs(request), curvature * trusted)
+    pull = np.maximum(
+        weight * smallness * np.abs(request), np.minimum(curvature * trusted, shape.max_pull)
+    )
     return np.array([np.sign(request) * pull + smallness * sway, curvature])

@@ -97,20 +97,20 @@ def _words(value: Any) -> list[str]:
     return [word.strip().lower() for item in items for word in str(item).split(",") if word]
 
 
-def _samples_columns(settings: Plain) -> bool:
-    return any(float(settings.get(name, 1)) < 1 for name in _COLUMN_SHARES)
+def _column_share(settings: Plain) -> float:
+    return math.prod(float(settings.get(name, 1)) for name in _COLUMN_SHARES)
 
 
 def _is_free(settings: Plain) -> bool:
     limits = int(settings.get("max_depth", 0)), int(settings.get("num_leaves", 31))
     is_monotone = "1" in _word(settings, "monotone_constraints")
     column_sets = _word(settings, "interaction_constraints").strip("[]")
-    bars_columns = _samples_columns(settings) or bool(column_sets)
+    bars_columns = _column_share(settings) < 1 or bool(column_sets)
     is_inexact = _is_on(settings, "linear_tree") or _is_on(settings, "use_quantized_grad")
     return has_spare_splits(*limits) and not (is_monotone or is_inexact or bars_columns)
 
 
-def _tree_rules(settings: Plain, has_categories: bool, is_free: bool) -> TreeRules:
+def _tree_rules(settings: Plain, has_categories: bool) -> TreeRules:
     rate = float(settings.get("learning_rate", 0.1))
     refill = 1.0 if _is_on(settings, "xgboost_dart_mode") else 1 / rate
     group_rows = has_categories * float(settings.get("min_data_per_group", 100))
@@ -130,21 +130,18 @@ def _tree_rules(settings: Plain, has_categories: bool, is_free: bool) -> TreeRul
         # error can pass for rows, and training aborts.
         max_curvature_sum=1e11,
         needs_split=True,
-        is_free=is_free,
         refill=refill if _word(settings, "boosting") == "dart" else 0.0,
     )
 
 
 @lru_cache(maxsize=64)
-def _spelled_rules(
-    values: tuple[Any, ...], has_categories: bool, is_free: bool
-) -> TreeRules | None:
+def _spelled_rules(values: tuple[Any, ...], has_categories: bool) -> TreeRules | None:
     """Return None where a setting has two spellings: either may have been the last one set."""
     given = {
         n: value for n, value in zip(_RULE_SPELLINGS, values, strict=True) if value is not None
     }
     settings = main_names(given)
-    return _tree_rules(settings, has_categories, is_free) if len(settings) == len(given) else None
+    return _tree_rules(settings, has_categories) if len(settings) == len(given) else None
 
 
 def _settings_in_force(booster: Booster) -> Plain:
@@ -159,10 +156,9 @@ def _are_categorical(booster: Booster) -> list[bool]:
     return [not column.startswith("[") for column in columns if column != "none"]
 
 
-def _before_any_tree(booster: Booster, fit: Fit, is_categorical: list[bool]) -> Fit:
+def _before_any_tree(fit: Fit, is_categorical: list[bool]) -> Fit:
     """The tree that carries the start value must split, whichever columns it is given."""
-    samples_columns = _samples_columns(main_names(booster.params))
-    may_retry = samples_columns and any(is_categorical) and not all(is_categorical)
+    may_retry = fit.rules.column_share < 1 and any(is_categorical) and not all(is_categorical)
     l2 = fit.rules.l2 + all(is_categorical) * fit.rules.category_l2
     rules, is_blank = fit.rules._replace(l2=l2), fit.round > 0
     return replace(fit, rules=rules, is_blank=is_blank, is_stuck=is_blank and not may_retry)
@@ -192,18 +188,20 @@ class LightGBM(Library):
 
     def fit_reader(self, booster: Booster, caller: FrameType | None) -> FitReader:
         is_isolated, is_categorical = self.is_isolated(booster), _are_categorical(booster)
-        has_categories, is_free = any(is_categorical), _is_free(main_names(booster.params))
+        has_categories, given = any(is_categorical), main_names(booster.params)
+        is_free, column_share = _is_free(given), _column_share(given)
 
         def read_fit(booster: Booster) -> Fit:
             values = tuple(map(booster.params.get, _RULE_SPELLINGS))
-            rules = _spelled_rules(values, has_categories, is_free)
-            rules = rules or _tree_rules(_settings_in_force(booster), has_categories, is_free)
+            rules = _spelled_rules(values, has_categories)
+            rules = rules or _tree_rules(_settings_in_force(booster), has_categories)
+            rules = rules._replace(is_free=is_free, column_share=column_share)
             fit = Fit(rules, booster.current_iteration())
             # A first tree that has no split is kept, and later ones are dropped.
             if is_isolated or fit.round < 2:
                 size = max(abs(booster.lower_bound()), abs(booster.upper_bound()))
                 fit.isolated_size = size if is_isolated else None
-                return fit if size else _before_any_tree(booster, fit, is_categorical)
+                return fit if size else _before_any_tree(fit, is_categorical)
             return fit
 
         return read_fit

@@ -66,11 +66,16 @@ def _own_objective(booster: Booster) -> str:
     return json.loads(booster.save_config())["learner"]["objective"]["name"]
 
 
+def _column_share(settings: Plain) -> float:
+    parts = "tree", "level", "node"
+    return math.prod(float(settings.get(f"colsample_by{part}", 1)) for part in parts)
+
+
 def _is_free(settings: Plain) -> bool:
     limits = int(settings.get("max_depth", 0)), int(settings.get("max_leaves", 0))
     is_monotone = "1" in settings.get("monotone_constraints", "")
-    shares = (float(settings.get(f"colsample_by{part}", 1)) for part in ("tree", "level", "node"))
-    bars_columns = min(shares) < 1 or settings.get("interaction_constraints", "").strip("[]")
+    column_sets = settings.get("interaction_constraints", "").strip("[]")
+    bars_columns = _column_share(settings) < 1 or bool(column_sets)
     return has_spare_splits(*limits) and not (is_monotone or bars_columns)
 
 
@@ -90,6 +95,7 @@ def _tree_rules(booster: Booster, release: list[int]) -> TreeRules:
         max_gradient_sum=1e18,  # its square has to fit float32
         shares_trees=settings.get("multi_strategy") == "multi_output_tree",
         is_free=_is_free(settings),
+        column_share=_column_share(settings),
         refill=_drops_trees(settings) / forest,
     )
 

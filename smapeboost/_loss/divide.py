@@ -28,9 +28,9 @@ _EVEN_SWAY = 1.3  # over that of a relative round
 class Divide(NamedTuple):
     size: float  # the lowest divide
     sway: float
-    boost: float  # of the rows between the two
+    boost: float  # of the rows between the lowest divide and the highest
     top_size: float  # the highest divide, which may be the same
-    top_boost: float
+    top_boost: float  # of the rows above it
 
     @classmethod
     def measure(
@@ -42,10 +42,10 @@ class Divide(NamedTuple):
         if not divides:
             return NO_DIVIDE
         # If all large rows ask for the same extra move, the best first split is at the divide.
-        # Its size is their typical error, less the part that they share, which already does that.
+        # It goes the way of the error that they share, which could otherwise cancel it.
         large = share * (sizes > divides[0])
         shared = np.float32(large @ u.astype(np.float64) / large.sum(dtype=np.float64))
-        sway = 2 * median(np.abs(u - shared), large)
+        sway = math.copysign(2 * median(np.abs(u - shared), large), shared)
 
         low, top = divides[0], divides[-1]
         if not is_even:

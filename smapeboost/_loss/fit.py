@@ -25,8 +25,14 @@ class TreeRules(NamedTuple):
     max_gradient_sum: float = 1e30
     needs_split: bool = False  # whether a tree with no split is dropped
     is_free: bool = False  # whether each tree can split off any group, and move it up or down
+    column_share: float = 1.0  # the chance that a split may use a given column
     shares_trees: bool = False  # whether one tree serves several outputs
     refill: float = 0.0  # where trees drop out: the step that makes up for a unit dropped
+
+    @property
+    def leaf_rows(self) -> float:
+        """The rows of ordinary curvature that a leaf needs."""
+        return max(self.min_leaf_rows, self.min_leaf_curvature)
 
 
 def has_spare_splits(max_depth: int, max_leaves: int) -> bool:

@@ -16,15 +16,19 @@ from .._support.types import Array
 
 class Trust(NamedTuple):
     growth: float  # the reach, over the request that the last tree granted
-    decay: float  # in each round, so that a reach outlasts some trees that ignore its row
+    decay: float  # in each round
 
 
+_DECAY = 0.7  # for each tree that could have moved a row, so that its reach outlasts a few
 # Above this growth, outliers that fill a third of a leaf would carry it off with them.
 _FAST_GROWTH = 3.0
-_FAR = 1 / 50  # a row whose reach is under this share of its error always gets that growth
-ON_LOGS = Trust(_FAST_GROWTH, decay=0.85)
-# Large rows that move fast drag the small ones along wherever a tree cannot part them.
-ON_LEVELS = Trust(growth=2.0, decay=0.7)
+# On levels, large rows that move fast drag the small ones along wherever a tree cannot part them.
+_SLOW_GROWTH = 2.0
+_FAR = 1 / 50  # a row whose reach is under this share of its error gets the fast growth
+
+
+def trust_of(is_log: bool, column_share: float) -> Trust:
+    return Trust(_FAST_GROWTH if is_log else _SLOW_GROWTH, _DECAY**column_share)
 
 
 class Reach:

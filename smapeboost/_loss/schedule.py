@@ -27,6 +27,7 @@ STEP, DAMPING = 1.7, 1.8
 EARLY_STEP, EARLY_TIME, EARLY_LAG = 4.5, 0.7, 9
 # For the round that has no earlier move to go by: the less of these, in sizes and typical errors.
 FIRST_REACH, FIRST_REACH_RESIDUALS = 2.0, 7.0
+MAX_PULL = 0.7  # in sizes, where columns are sampled and a leaf needs one row
 MAX_PACE = 0.7  # of the step size times the learning rate
 MANY_ROWS = 300_000
 
@@ -37,11 +38,6 @@ class Round(NamedTuple):
     label_floor: float  # as a share of the floor of sizes
     step_size: float  # multiplies the learning rate
     shift_share: float
-
-
-def sway_sign(number: int) -> int:
-    """Each kind of round undoes its own last sway, and each round that of its neighbour."""
-    return 1 if number % 4 in (1, 2) else -1
 
 
 def round_at(number: int, rate: float, rows: float, drops_trees: bool = False) -> Round:

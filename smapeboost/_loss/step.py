@@ -10,7 +10,7 @@ from .._support.types import Array
 from . import schedule
 from .counts import LeastCurvature
 from .divide import NO_DIVIDE, Divide, find_divide, ranked
-from .fit import Fit
+from .fit import Fit, TreeRules
 from .residuals import Floors
 from .sample import Sample, median, quantile
 from .smoothing import smoothing_of
@@ -46,11 +46,6 @@ class Step(NamedTuple):
         scale = in_float32(Scale(gradient * factor, curvature * factor, jitter))
         return self._replace(scale=scale, gain=gain)
 
-    def with_sway(self, sign: int) -> "Step":
-        if sign > 0 or not self.shape.sway:
-            return self
-        return self._replace(shape=self.shape._replace(sway=-self.shape.sway))
-
     def fill(
         self, y: Array, p: Array, weight: Array | None, reach: Array | None, seed: int, *out: Array
     ) -> bool:
@@ -81,12 +76,12 @@ def plan_step(sample: Sample, loss: Loss, fit: Fit, is_first: bool) -> Step:
     smoothing = smoothing_of(table[0], exact_u, share, this, loss.smoothing)
     # Where curvature counts the rows, no tree has yet moved a far group, so it has no reach.
     least_reach = _first_reach(table[0], share) if is_first and rules.min_leaf_rows else 0.0
-    shape = in_float32(Shape(kind.is_even, unit, kind.min_slope, least_reach, *smoothing, *divide))
+    reach = least_reach, unit * _max_pull(rules)
+    shape = in_float32(Shape(kind.is_even, unit, kind.min_slope, *reach, *smoothing, *divide))
 
     least = None
     if target.has_sizes and kind.is_even:
-        leaf_rows = max(rules.min_leaf_rows, rules.min_leaf_curvature)
-        least = LeastCurvature.measure(sample, target.zero, unit, leaf_rows, unit / own_unit)
+        least = LeastCurvature.measure(sample, target.zero, unit, rules.leaf_rows, unit / own_unit)
 
     gradient, gain, curvature, inverse = mean_derivatives(table, share, shape)
     stride = unit * this.step_size
@@ -100,6 +95,16 @@ def plan_step(sample: Sample, loss: Loss, fit: Fit, is_first: bool) -> Step:
 def _first_reach(u: Array, share: Array) -> float:
     """With much more than the noise, a single outlier would carry off its whole leaf."""
     return min(schedule.FIRST_REACH, schedule.FIRST_REACH_RESIDUALS * 2 * median(np.abs(u), share))
+
+
+def _max_pull(rules: TreeRules) -> float:
+    """A tree that lacks a far group's column spreads the group's pull over all the other rows.
+
+    The more rows a leaf needs, the more curvature a group must carry, and the more pull it needs.
+    """
+    if rules.column_share == 1:
+        return math.inf
+    return schedule.MAX_PULL * math.sqrt(max(rules.leaf_rows, 1))
 
 
 def _residuals(sample: Sample, target: Target, floors: Floors) -> Array:

@@ -25,6 +25,7 @@ class Shape(NamedTuple):
     unit: float  # the size of a row that has a curvature of 1
     min_slope: float
     least_reach: float  # in sizes
+    max_pull: float  # the largest gradient that a reach may give
     delta: float  # the smoothing of the gradient, in u
     curvature_delta: float
     shift: float  # of u
@@ -65,7 +66,7 @@ def _derivatives(
         # A row that the trees follow may ask for more than SMAPE's gradient, up to its reach.
         beyond_noise = (math.copysign(f32(1), v) * u - shape.noise) * span
         trusted = min(beyond_noise, max(reach, shape.least_reach * size))
-        pull = max(weight * smallness * abs(request), curvature * trusted)
+        pull = max(weight * smallness * abs(request), min(curvature * trusted, shape.max_pull))
         gradient = math.copysign(pull, request) + smallness * sway
     else:
         curvature = weight * smallness * smallness

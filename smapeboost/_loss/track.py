@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from .._support.types import Array
-from .reach import ON_LEVELS, ON_LOGS, Reach
+from .reach import Reach, trust_of
 
 if TYPE_CHECKING:
     from .sample import Stratum
@@ -51,9 +51,9 @@ class Track:
         expiry = self.round + SHELF_LIFE * (self.round - self.first_round)
         self._plans[turn] = _Plan(step, premises, expiry)
 
-    def reach(self, y: Array, p: Array, step: Step) -> Array:
+    def reach(self, y: Array, p: Array, step: Step, column_share: float) -> Array:
         if self._reach is None:
-            trust = ON_LOGS if step.target.is_log else ON_LEVELS
+            trust = trust_of(step.target.is_log, column_share)
             self._reach = Reach(p, self.round, step.pace, trust)
         return self._reach.update(y, p, self.round, step.pace)
 

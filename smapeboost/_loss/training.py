@@ -69,7 +69,7 @@ def _plan(loss: Loss, rows: _Rows, fit: Fit) -> Start | Step:
         return start
     is_first = track.is_first(turn) if track else fit.round <= len(schedule.KINDS)
     step = plan_step(sample, loss, fit, is_first)
-    if track:
+    if track and not step.shape.sway:  # each sway undoes the last, so it is measured anew
         track.remember(turn, premises, step)
     return step
 
@@ -94,10 +94,9 @@ def _derivatives(plan: Start | Step, rows: _Rows, fit: Fit) -> tuple[Array, Arra
     if isinstance(plan, Start):
         is_valid = plan.fill(y, p, weight, gradient, curvature)
     else:
-        reach = track.reach(y, p, plan) if track else None
+        reach = track.reach(y, p, plan, fit.rules.column_share) if track else None
         seed = (fit.round * 0x632BE5AB + fit.rules.seed * 0x2545F491) % 2**32
-        step = plan.with_sway(schedule.sway_sign(fit.round))
-        is_valid = step.fill(y, p, weight, reach, seed, gradient, curvature)
+        is_valid = plan.fill(y, p, weight, reach, seed, gradient, curvature)
     if not is_valid:
         refuse_input(y, p, weight)
     return gradient, curvature

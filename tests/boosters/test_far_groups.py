@@ -100,6 +100,11 @@ def test_two_far_small_groups_are_learned_from_the_middle_of_an_id(booster, unit
     assert pd.Series(errors).groupby(X[3000:, 0]).median().max() < 0.25
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_two_halves_that_are_a_million_apart_are_both_learned(seed):
+    require_learned("lightgbm", "level", -6, 680, 2 * seed)
+
+
 @pytest.mark.parametrize("ids", [9, 17])
 def test_a_far_small_id_is_parted_from_its_one_neighbour(ids):
     rng = np.random.default_rng(0)
@@ -119,6 +124,20 @@ def test_a_far_small_group_is_learned_though_some_of_its_labels_are_large(booste
     X, X_new = (np.c_[each, np.random.default_rng(3).normal(size=(3000, 3))] for each in (X, X_new))
     errors = np.abs(fit_and_predict(booster, "level", X, y, X_new) / y_new - 1)
     assert np.median(errors[X_new[:, 2] == 1]) < 0.25
+
+
+def test_a_far_small_group_is_learned_among_unmarked_labels_of_a_middle_size():
+    (X, y), (X_new, y_new) = (grouped_data(1e-3, 600, seed, rows=2000) for seed in (0, 1))
+    y[np.random.default_rng(2).random(2000) < 0.03] = 0.6
+    forecasts = fit_and_predict("lightgbm", "level", X, y, X_new)
+    assert smape(y_new, forecasts) < 15  # noise alone gives 8
+
+
+@each_booster
+def test_a_tree_that_lacks_a_far_large_group_s_column_spares_the_other_rows(booster):
+    (X, y), (X_new, y_new) = grouped_data(1e3, 150, 0), grouped_data(1.0, 0, 1)
+    model = regressor(booster, objective=SMAPEObjective(), colsample_bytree=0.7).fit(X, y)
+    assert smape(y_new, model.predict(X_new)) < 25  # the best constant scores 25
 
 
 @each_booster

@@ -7,7 +7,6 @@ import pytest
 
 from smapeboost._loss.divide import NO_DIVIDE, Divide, find_divide, ranked
 from smapeboost._loss.sample import Sample
-from smapeboost._loss.schedule import sway_sign
 
 
 def two_groups(small_rows, ratio, large_rows=900):
@@ -18,8 +17,8 @@ def sample_of(sizes, weight=1.0):
     return Sample(sizes, sizes, weight * np.ones(len(sizes)), np.ones(len(sizes)), None)
 
 
-def measured(sizes, is_even):
-    u = np.where(sizes < 0.5, 0.01, 0.04) * (-1) ** np.arange(len(sizes)) - 0.3
+def measured(sizes, is_even, shared=0.3):
+    u = np.where(sizes < 0.5, 0.01, 0.04) * (-1) ** np.arange(len(sizes)) + shared
     share = np.full(len(sizes), 1 / len(sizes))
     return Divide.measure(sample_of(sizes), *np.array([u, sizes, share], "f4"), is_even)
 
@@ -58,10 +57,9 @@ def test_large_rows_sway_by_the_spread_of_their_own_errors():
     assert measured(two_groups(100, 0.5), is_even=True) == NO_DIVIDE
 
 
-def test_each_kind_of_round_undoes_its_sway():
-    signs = np.array([sway_sign(number) for number in range(40)])
-    assert (signs[2:] == -signs[:-2]).all()
-    assert (signs[::2] == -signs[1::2]).all()
+@pytest.mark.parametrize("shared", [-0.02, 0.02])
+def test_the_sway_adds_to_the_error_that_the_large_rows_share(shared):
+    assert measured(two_groups(100, 0.01), is_even=True, shared=shared).sway * shared > 0
 
 
 def test_an_even_round_gives_each_large_row_a_tenth_of_a_small_one_s_curvature():

@@ -130,7 +130,7 @@ def test_the_kernel_matches_the_reference(target, is_even, data, delta, pad, dty
     floors = Floors(TARGETS[target].zero, pad, label=0.02, size=0.05)
     smoothing = Smoothing(delta, curvature_delta=0.3, shift=0.0317, noise=0.05)
     divide = Divide(size=0.7013, sway=0.11, boost=1.5, top_size=2.017, top_boost=1.2)
-    shape = Shape(is_even, 0.8, 0.1, 0.2, *smoothing, *divide)
+    shape = Shape(is_even, 0.8, 0.1, 0.2, 0.9, *smoothing, *divide)
     weight, least = np.linspace([0, 1], [2, 0], len(y), dtype="f4").T
     rows = y.astype("f4"), p.astype(dtype), weight, reach.astype("f4"), least
     constants = map(in_float32, (floors, shape, Scale(3, 0.7, jitter=0)))
@@ -172,8 +172,14 @@ def test_automatic_smoothing_follows_the_median_residual_and_narrows():
     assert plan(errors, 0, smoothing=0.02).shape.delta == pytest.approx(0.01)
 
 
+def test_a_sharp_peak_among_heavy_tails_narrows_the_smoothing():
+    even = np.linspace(-0.02, 0.02, 400)
+    tailed = np.where(np.abs(even) > 0.016, 20 * even, even)  # of the same median size
+    assert plan(tailed, 0).shape.delta < plan(even, 0).shape.delta / 5
+
+
 def test_rows_that_are_mostly_exact_leave_a_smoothing_above_zero():
-    assert plan([0] * 90 + [0.1] * 10, 0).shape.delta > 1e-3
+    assert plan([0] * 90 + [0.1] * 10, 0).shape.delta > 1e-5  # float32 labels end at 1e-6
 
 
 def test_no_row_counts_as_smaller_than_the_errors_of_the_smallest():

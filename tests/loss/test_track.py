@@ -6,7 +6,7 @@ import pytest
 from smapeboost._boosters.memory import Training
 from smapeboost._loss import training
 from smapeboost._loss.fit import Fit, TreeRules
-from smapeboost._loss.reach import Reach, Trust
+from smapeboost._loss.reach import Reach, Trust, trust_of
 from smapeboost._loss.step import Loss
 from smapeboost._loss.targets import LOG
 from smapeboost._loss.track import Tracks
@@ -26,6 +26,10 @@ def test_a_row_that_was_carried_away_from_its_label_gains_no_reach():
     reach = Reach(np.zeros(2), round_=1, pace=0.1, trust=TRUST)
     grown = reach.update(np.array([10.0, -10.0]), np.full(2, -0.1), 2, 0.1)
     np.testing.assert_allclose(grown, [0, 2], rtol=1e-6)
+
+
+def test_a_reach_decays_only_as_often_as_trees_have_a_given_column():
+    assert trust_of(True, 0.5).decay ** 2 == pytest.approx(trust_of(True, 1.0).decay)
 
 
 def test_a_row_that_is_very_far_grows_its_reach_faster():
