@@ -18,7 +18,8 @@ LONG_CYCLES = 3
 def recent(batch: Batch, season: int) -> Features:
     x, raw = batch.x, batch.raw
     cycle, width = max(season, 4), x.shape[1]
-    is_zero = np.where(np.isnan(raw), np.nan, raw == 0)
+    is_known = ~np.isnan(raw)
+    is_zero = np.where(is_known, raw == 0, np.nan)
     latest = x[:, -min(3 * cycle, 36) :]
     changes = np.diff(x[:, -1 - max(cycle, 12) :], axis=1)
     features = in_anchors(
@@ -29,7 +30,8 @@ def recent(batch: Batch, season: int) -> Features:
         median_change=known_median(changes[:, -12:]),
         recent_roughness=tail_mean(np.abs(changes), cycle),
     ) | unitless(
-        known_points=(~np.isnan(raw)).sum(axis=1),
+        known_points=is_known.sum(axis=1),
+        known_share=is_known.sum(axis=1) / (width - is_known.argmax(axis=1)),
         since_non_zero=np.argmax(np.abs(x[:, ::-1]) > 0, axis=1),
         zero_share=tail_mean(is_zero, width),
         recent_zero_share=tail_mean(is_zero, 2 * cycle),

@@ -1,4 +1,4 @@
-"""Features that only trees of formats 2 and 3 read. Effects now model the known columns."""
+"""Features that only the trees of formats up to 3 read."""
 
 from collections.abc import Mapping
 
@@ -8,9 +8,17 @@ from .batch import Batch, Features, in_anchors
 from .outside import recent_span
 from .smoothers import tail_mean
 
+# Trees gained nothing from these beside the others, and took the count of points for a date.
+OWN = {"known_points", "theta", "drift", "holt", "recent_line", "last_cycle"}
+OWN |= {"holt_advantage", "recent_correlation"}
+SUCCESSORS = {"known_share"}  # which those trees never saw
+
 
 def responses(batch: Batch, columns: Mapping[str, int], season: int) -> Features:
-    """Give y's straight line on each number, and its mean where the columns were alike."""
+    """Give y's straight line on each number, and its mean where the columns were alike.
+
+    Effects now model the known columns.
+    """
     history, which, width, span = batch.history, batch.which, batch.width, recent_span(season)
     features, distance = {}, np.zeros((len(which), width))
     for (name, count), column in zip(columns.items(), history.known.T, strict=True):

@@ -48,7 +48,8 @@ class FeatureSet:
     def table(self, history: History, rows: Rows, per_origin: int = 1) -> pd.DataFrame:
         """Return a row for each of `rows`. Those that share an origin should adjoin."""
         # The windows of a batch take a fixed amount of memory. Retired features copy them by row.
-        origins = _BATCH_VALUES // (self.width * (per_origin if self.has_retired else 1))
+        copies = per_origin if self.has_retired and self.future_cols else 1
+        origins = _BATCH_VALUES // (self.width * copies)
         size = per_origin * max(min(origins, 50_000 // per_origin), 1)
         parts = [
             self._table(Batch(history, part, self.width, self.smooths_sizes))
@@ -91,7 +92,9 @@ class FeatureSet:
             features |= outside.near_holidays(batch, self.calendar, self.holidays, self.labels_ends)
         if self.future_cols:
             features |= outside.known_in_advance(batch, self.future_cols, season)
-        if self.has_retired:
+        unread = retired.SUCCESSORS if self.has_retired else retired.OWN
+        features = {name: each for name, each in features.items() if name not in unread}
+        if self.has_retired and self.future_cols:
             features |= retired.responses(batch, self.future_cols, season)
         static = zip(self.static_cols, batch.history.static[batch.rows.series].T, strict=True)
         return features | unitless(**{f"static.{name}": column for name, column in static})

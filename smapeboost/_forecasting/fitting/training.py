@@ -1,5 +1,6 @@
 """Fit a model on a history: tune on what is held out, weigh the members, and fit again on all."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -39,6 +40,7 @@ _PATIENCE = 20
 _ROWS_A_POINT, _CHEAP_ROWS = 2, 20_000
 # Tree counts and weights can be chosen on fewer rows than the last fit needs.
 _TUNING_SHARE, _FEWEST_TUNING_ROWS, _ROUNDS_POWER = 0.4, 30_000, 0.4
+_SECOND_ROWS, _SECOND_TUNING_ROWS = 20_000, 12_500
 _WINDOW_VALUES = 40_000_000  # a long season's features are slow, and this bounds their time
 
 
@@ -181,9 +183,10 @@ class Trainer:
     ) -> AnchoredRegressor | None:
         self.on_stage(f"fitting {strategy.name}")
         key = strategy.name, features.in_own_units
+        most = min(self.max_rows, _SECOND_ROWS if self._is_second_opinion(strategy) else math.inf)
         whole = self._once(
             ("whole", key),
-            lambda: self._training_table(self._final.adjusted, strategy, features, self.max_rows),
+            lambda: self._training_table(self._final.adjusted, strategy, features, int(most)),
         )
         if whole is None:
             return None
@@ -202,7 +205,13 @@ class Trainer:
         past = replace(self._tuning.adjusted, lengths=self.held_out.past.lengths)
         most = int(min(self.max_rows, max(_TUNING_SHARE * self.max_rows, _FEWEST_TUNING_ROWS)))
         key = "past", strategy.name, features.in_own_units
+        if self._is_second_opinion(strategy):
+            most = min(most, _SECOND_TUNING_ROWS)
         return self._once(key, lambda: self._training_table(past, strategy, features, most))
+
+    def _is_second_opinion(self, strategy: Strategy) -> bool:
+        """Beside a chain, the direct strategy does as well on few rows."""
+        return strategy.steps(self.horizon) > 1 and len(self.strategies) > 1
 
     def _training_table(
         self, history: History, strategy: Strategy, features: FeatureSet, max_rows: int
@@ -214,9 +223,6 @@ class Trainer:
         recent = max(4 * self.horizon, 2 * features.season, enough)
         points = int(np.minimum(history.lengths, recent).sum())
         most = min(max_rows, max(_ROWS_A_POINT * points, _CHEAP_ROWS))
-        if steps > 1 and len(self.strategies) > 1:
-            # Beside a chain, the direct strategy is a second opinion, for which few rows will do.
-            most = min(most, int(_CHEAP_ROWS * (max_rows / self.max_rows) ** 0.5))
         rows = history.sample(steps, recent, most, self.seed)
         # Trees would take bad last values, which no later row contradicts, for the new normal.
         is_last = rows.origin + rows.step == history.lengths[rows.series] - 1

@@ -17,10 +17,7 @@ def upgrade(state: Plain) -> Plain:
     features, trees = model["features"], {k: v for k, v in model["regressors"].items() if v}
     # Trees that met zeros learned the smoothers with zeros in them. To others, it is all the same.
     signs = [each["state"]["learned"].get("signs", [0]) for each in trees.values()]
-    meanings = {
-        "smooths_sizes": all(0 not in each for each in signs),
-        "has_retired": bool(features["future_cols"]),
-    }
+    meanings = {"smooths_sizes": all(0 not in each for each in signs), "has_retired": True}
     changes = {
         "features": features | meanings,
         "weights": _weights(model),

@@ -53,7 +53,6 @@ def test_values_by_hand():
         "anchor": anchor,
         "step": 2,
         "phase": (DAYS[41] - pd.Timestamp(0)).days % 4,
-        "known_points": 40,
         "week_swing": np.median(
             [Y[t - 1 : t + 3].mean() / Y[t - 5 : t - 1].mean() for t in (29, 17, 5)]
         ),
@@ -71,6 +70,12 @@ def test_values_by_hand():
     table = FEATURES.table(HISTORY, ROW)
     assert table[list(expected)].iloc[0].to_dict() == pytest.approx(expected, rel=1e-6)
     assert table["future.offer"].dtype == "category"
+
+
+def test_the_known_share_counts_gaps_but_not_the_time_before_a_series_began():
+    values = np.where(np.arange(60) % 4 == 2, np.nan, Y)
+    gapped = replace(HISTORY, values=values).with_inputs(values)
+    assert [FEATURES.table(h, ROW)["known_share"][0] for h in (HISTORY, gapped)] == [1, 0.75]
 
 
 def test_no_feature_sees_a_value_after_its_origin():
@@ -149,3 +154,5 @@ def test_retired_features_keep_the_values_that_old_trees_learned():
     table = replace(FEATURES, has_retired=True).table(HISTORY, ROW).iloc[0]
     as_in_0_3 = [1.1307373, 1.1115224, 1.3455024]
     assert table[["future.price.fit", "alike", "season_alike"]].tolist() == pytest.approx(as_in_0_3)
+    assert table["known_points"] == 40
+    assert "known_points" not in FEATURES.table(HISTORY, ROW)
