@@ -27,7 +27,7 @@ STEP, DAMPING = 1.7, 1.8
 EARLY_STEP, EARLY_TIME, EARLY_LAG = 4.5, 0.7, 9
 # For the round that has no earlier move to go by: the less of these, in sizes and typical errors.
 FIRST_REACH, FIRST_REACH_RESIDUALS = 2.0, 7.0
-MAX_PULL = 0.7  # in sizes, where columns are sampled and a leaf needs one row
+MAX_PULL = 0.3  # under column sampling: in sizes, at a rate of 1 and with one row to a leaf
 MAX_PACE = 0.7  # of the step size times the learning rate
 MANY_ROWS = 300_000
 

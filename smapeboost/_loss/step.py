@@ -101,10 +101,11 @@ def _max_pull(rules: TreeRules) -> float:
     """A tree that lacks a far group's column spreads the group's pull over all the other rows.
 
     The more rows a leaf needs, the more curvature a group must carry, and the more pull it needs.
+    At a lower rate, more trees share the harm, and more of it averages out.
     """
     if rules.column_share == 1:
         return math.inf
-    return schedule.MAX_PULL * math.sqrt(max(rules.leaf_rows, 1))
+    return schedule.MAX_PULL * math.sqrt(max(rules.leaf_rows, 1) / (rules.rate or 1))
 
 
 def _residuals(sample: Sample, target: Target, floors: Floors) -> Array:
