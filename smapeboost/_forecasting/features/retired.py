@@ -8,10 +8,8 @@ from .batch import Batch, Features, in_anchors
 from .outside import recent_span
 from .smoothers import tail_mean
 
-# Trees gained nothing from these beside the others, and took the count of points for a date.
-OWN = {"known_points", "theta", "drift", "holt", "recent_line", "last_cycle"}
-OWN |= {"holt_advantage", "recent_correlation"}
-SUCCESSORS = {"known_share"}  # which those trees never saw
+# Trees took this count for a date, which misled them on short series. The share replaces it.
+COUNT, SHARE = "known_points", "known_share"
 
 
 def responses(batch: Batch, columns: Mapping[str, int], season: int) -> Features:

@@ -92,8 +92,7 @@ class FeatureSet:
             features |= outside.near_holidays(batch, self.calendar, self.holidays, self.labels_ends)
         if self.future_cols:
             features |= outside.known_in_advance(batch, self.future_cols, season)
-        unread = retired.SUCCESSORS if self.has_retired else retired.OWN
-        features = {name: each for name, each in features.items() if name not in unread}
+        del features[retired.SHARE if self.has_retired else retired.COUNT]
         if self.has_retired and self.future_cols:
             features |= retired.responses(batch, self.future_cols, season)
         static = zip(self.static_cols, batch.history.static[batch.rows.series].T, strict=True)
