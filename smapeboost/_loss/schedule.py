@@ -24,7 +24,7 @@ JITTER = 0.7  # each row's random weight is uniform within this distance of 1
 SHIFTING_TIME, NARROWING_TIME, SLOWING_TIME = 3.0, 12.0, 20.0
 STEP, DAMPING = 1.7, 1.8
 # A fit at a small learning rate starts with longer steps. At a high one they would overshoot.
-EARLY_STEP, EARLY_TIME, EARLY_LAG = 4.5, 0.7, 9
+EARLY_STEP, EARLY_TIME, EARLY_LAG = 6.0, 0.7, 12
 # For the round that has no earlier move to go by: the less of these, in sizes and typical errors.
 FIRST_REACH, FIRST_REACH_RESIDUALS = 2.0, 7.0
 MAX_PULL = 0.3  # under column sampling: in sizes, at a rate of 1 and with one row to a leaf
