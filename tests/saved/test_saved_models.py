@@ -159,6 +159,14 @@ def test_forecasters_of_later_formats_do_no_worse_from_new_rows(version):
     assert smape(rows["y"], rows["forecast"]) < 1.02 * smape(rows["y"], rows["then"])
 
 
+def test_old_trees_still_get_their_anchors_at_a_flag_s_commonest_value(tmp_path):
+    for model in and_its_copies(later_forecaster("v3/panel-effects.smapeboost")[0], tmp_path):
+        history = model._panel.history
+        effect = model._model.effects.estimate(history).parts["display"][history.is_past]
+        assert np.median(effect) == 0
+        assert np.ptp(effect) > 0.1
+
+
 def test_an_old_forecaster_explains_the_forecasts_that_it_stored():
     model = later_forecaster("v3/panel-named.smapeboost")[0]
     parts = model.explain()

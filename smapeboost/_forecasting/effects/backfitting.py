@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from ..._panel.history import History, choose
 from ..._support.types import Array, Plain
@@ -114,9 +115,18 @@ def _backfit(history: History, causes: Causes, pooled: dict[str, Plain], pools: 
         adjusted = residuals + level
     parts: dict[str, Array] = {}
     for key, term in terms.items():
+        if pooled[key].get("is_from_commonest"):
+            effects[key] -= _commonest(effects[key], term.places, sample)
         part = parts.setdefault(term.name, np.zeros(len(z)))
         part[term.places] += effects[key] * unit[series[term.places]]
     return Estimate(parts, closed, is_additive[series], float(np.sqrt(noise).mean()))
+
+
+def _commonest(effect: Array, places: Array, sample: Sample) -> Array:
+    """Return, at each place, the effect that most of its series' sizes have."""
+    rows = pd.DataFrame({"series": sample.series[places], "effect": effect})
+    pairs = rows[sample.has_size[places]].value_counts().reset_index().drop_duplicates("series")
+    return rows["series"].map(pairs.set_index("series")["effect"]).fillna(0).to_numpy(float)
 
 
 def _forms(y: Array, series: Array, count: int) -> tuple[Array, Array]:

@@ -42,6 +42,10 @@ def _weights(model: Plain) -> dict[str, float]:
 def _effects(holidays: Any, curves: Any, pooled: Any, longest: int) -> Plain:
     """A column had one term: levels for a category, a curve for a number, or two levels."""
     numbers, terms = {}, {re.sub("^column ", "levels ", key): term for key, term in pooled}
+    # Its trees learned anchors at each series' commonest level of a column, and not at its mean.
+    smooth = {f"levels {name}" for name, curve in curves if len(curve["knots"]) > 2}
+    for key in terms.keys() - dict(pooled).keys() - smooth:
+        terms[key] = terms[key] | {"is_from_commonest": True}
     for name, curve in curves:
         knots, is_log = curve["knots"], curve["is_relative"]
         apart = knots[0] if len(knots) == 2 and not is_log else 0.0
