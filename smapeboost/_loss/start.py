@@ -89,7 +89,9 @@ def plan_start(sample: Sample, loss: Loss, fit: Fit) -> Start | None:
     """Return the step to the start value, or None where an ordinary round is due."""
     rules, gap, is_new = fit.rules, Gap.of(sample, loss), fit.round == 0 or fit.is_blank
     if rules.rate <= 0:
-        raise ValueError("learning_rate is 0, so the booster can never leave its start")
+        if is_new:
+            raise ValueError("learning_rate is 0, so the booster can never leave its start")
+        return None  # a schedule may touch 0
     is_due = gap.saves(0.02 if is_new else 0.1)
     is_shared = is_new and fit.isolated_size is not None  # so every worker must decide alike
     if fit.is_stuck and (is_shared or gap.saves(0.1)):
@@ -134,7 +136,7 @@ def plan_second_start(sample: Sample, loss: Loss, fit: Fit) -> Start | None:
 
 def _may_move_groups(loss: Loss, fit: Fit) -> bool:
     """Only a tree that stays as it was asked for can take a group all the way."""
-    is_exact = fit.rules.max_leaf == math.inf and not fit.rules.refill
+    is_exact = fit.rules.max_leaf == math.inf and not fit.rules.refill and fit.rules.rate > 0
     return loss.target.has_sizes and is_exact and fit.may_part_rows
 
 

@@ -57,8 +57,9 @@ def test_monotone_constraints(booster):
     assert smape(500 * Y_TEST, model.predict(X_TEST)) < 13
 
 
-def test_a_learning_rate_schedule_may_touch_zero():
-    schedule = xgboost.callback.LearningRateScheduler(lambda number: 0.3 * (number % 10 != 9))
+@pytest.mark.parametrize("pause", [0, 9], ids=["warm-up", "later"])
+def test_a_learning_rate_schedule_may_touch_zero(pause):
+    schedule = xgboost.callback.LearningRateScheduler(lambda number: 0.3 * (number % 10 != pause))
     model = regressor("xgboost", objective=SMAPEObjective(), n_estimators=40, callbacks=[schedule])
     assert smape(500 * Y_TEST, model.fit(X, 500 * Y).predict(X_TEST)) < 11
 
